@@ -8,6 +8,7 @@ from ..model import Config, Evidence, Factor, Reading
 from .base import Probe
 
 KERNEL_TIMING = Factor("kernel_timing", {"off": {}, "on": {}}, "off")
+_HEAD_START_CYCLES = 1_000_000  # about 0.5 ms: several times what a launch takes on the host
 
 
 def times_kernels(config: Config) -> bool:
@@ -40,7 +41,11 @@ class LaunchTimer(Probe):
 
 
 class EventTimer(LaunchTimer):
-    """Events around each launch. They also take in the time that a tool spends on the host, inside the launch call."""
+    """Events around each launch.
+
+    An idle GPU would stamp the first event at once, and so count the host's launch call as kernel time. It is therefore
+    kept spinning until both events and the kernel are queued.
+    """
 
     def begin(self, folder: Path) -> None:
         import torch
@@ -51,6 +56,8 @@ class EventTimer(LaunchTimer):
         def before(metadata: Any) -> None:
             start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
             self._launches.append((metadata.data["name"], self.origin, start, end))
+            if self.origin != "autotune":  # a tuner is timing this launch itself
+                torch.cuda._sleep(_HEAD_START_CYCLES)
             start.record()
 
         triton.knobs.runtime.launch_enter_hook.add(before)
