@@ -43,8 +43,11 @@ def _sentences(study: Study) -> Iterator[tuple[str, str]]:
         yield place, f"{subject} runs at {_span(configs.ratio, times)} the speed of AOT, end to end."
     for place, subject, configs in _each(select(suites, "factor", "run"), "factor"):
         factor = configs.factor.iloc[0]
-        bases = " or ".join(sorted({study.series[number].levels[factor] for number in configs.series_ref}))
-        yield place, f"Changing {subject} from {bases} gives {_span(configs.ratio, times)} the run time."
+        bases, levels = (
+            " or ".join(sorted({study.series[number].levels[factor] for number in numbers}))
+            for numbers in (configs.series_ref, configs.series)
+        )
+        yield place, f"Changing {subject} from {bases} to {levels} gives {_span(configs.ratio, times)} the run time."
 
 
 def cautions(study: Study) -> Iterator[str]:

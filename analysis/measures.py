@@ -78,6 +78,11 @@ MEASURES = {
 }
 
 
+def context_seconds(runs: pd.DataFrame) -> pd.Series:
+    """Unknown for warm NVIDIA trials: they create their contexts in batches, so their `init_s` is mostly queueing."""
+    return runs.init_s.mask((runs.device == "cuda") & (runs.start == "warm"))
+
+
 def alone(runs: pd.DataFrame) -> pd.Series:
     """Whether each trial had its device to itself."""
     return ~(runs.shared.fillna(False) | runs.disturbed.fillna(False)).astype(bool)

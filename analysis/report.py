@@ -1,11 +1,15 @@
 """Makes a report's files, and puts them in a folder that is the report's own."""
 
 import json
+import multiprocessing
+import os
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from .errors import InputError
 from .figures import all_figures
+from .figures.figure import Figure
 from .page import as_page
 from .ratios import CASE_COLUMNS, SUITE_COLUMNS
 from .study import Study
@@ -16,6 +20,7 @@ from .tables.summaries import Summary, summaries
 from .tables.wide import wide_tables
 
 _INVENTORY = ".kerneltrials-report"  # marks the folder as ours, and lists the files that the next report removes
+_MOST_WORKERS = 8
 _NAMES = ["machine", "suite", "tool", "config", "start", "computes_results"]
 
 
@@ -24,13 +29,20 @@ def write_report(study: Study, out: Path) -> list[str]:
     earlier = _own_files(out)
     figures, tables = list(all_figures(study)), list(summaries(study))
     files = {f"tables/{name}": content for name, content in _tables(study, tables)}
-    for figure in figures:
+    for figure, images in zip(figures, _drawn(figures), strict=True):
         files[f"figures/{figure.name}.csv"] = as_csv(figure.numbers)
-        files |= {f"figures/{name}": content for name, content in figure.images()}
+        files |= {f"figures/{name}": content for name, content in images.items()}
     files["junit.xml"] = as_junit(study)
     files["index.html"] = as_page(study, figures, tables, files, out)
     _replace(out, earlier, files)
     return [figure.name for figure in figures]
+
+
+def _drawn(figures: list[Figure]) -> list[dict[str, bytes]]:
+    """Side by side, since embedding fonts is most of a report's time."""
+    workers = min(os.cpu_count() or 1, _MOST_WORKERS)
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
+        return list(pool.map(Figure.images, figures))
 
 
 def _tables(study: Study, tables: list[Summary]) -> Iterator[tuple[str, bytes]]:

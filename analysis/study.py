@@ -7,7 +7,7 @@ import pandas as pd
 
 from . import statistics
 from .loading import Results
-from .measures import MEASURES, alone, cells_of
+from .measures import MEASURES, alone, cells_of, context_seconds
 from .outcomes import agreement_of, detection_of, outcomes_of
 from .ratios import Ratios, ratios_of
 from .series import describe, into_series
@@ -54,7 +54,7 @@ class Study:
     @cached_property
     def startup(self) -> pd.DataFrame:
         """The median cost of starting each config, which warm trials pay once a worker and not in their run time."""
-        runs = self.runs[alone(self.runs) & self.runs.startup_s.notna()]
+        runs = self.runs[alone(self.runs) & self.runs.startup_s.notna()].assign(init_s=context_seconds)
         return self.named(runs.groupby("series")[["startup_s", "init_s"]].median().reset_index())
 
     @cached_property

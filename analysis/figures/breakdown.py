@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ..measures import alone
+from ..measures import alone, context_seconds
 from ..references import kernel_timed_twin
 from ..study import Study
 from ..wording import config_labels, number, place_labels
@@ -20,14 +20,16 @@ _PARTS = {
     "kernels_s": ("kernels", "#222255", "white"),
     "rest_s": ("the rest", "#EECC66", INK),
 }
-_MARK = "\N{DOUBLE DAGGER}"
+_UNTIMED = "\N{DOUBLE DAGGER} Kernels were not timed, and are in the rest."
+_NO_CONTEXT = "* Without the device context, which only cold trials measure."
 
 
 def figures(study: Study) -> Iterator[Figure]:
     cells = study.absolute[study.absolute.measure == "run"]
     runs = study.runs[alone(study.runs)].merge(equal_work(cells)[["series", "case"]])
+    runs["init_s"] = context_seconds(runs)
     cases = runs.groupby(["series", "case"])[["run_s", "compile_s", "startup_s", "init_s"]].mean().reset_index()
-    cases["kernels_s"] = _kernel_seconds(study, cases)
+    cases = _most_divided(study.named(cases.assign(kernels_s=_kernel_seconds(study, cases))))
     grouped = cases.groupby("series")
     means = grouped[["run_s", "compile_s", "startup_s", "init_s"]].mean().assign(cases=grouped.size())
     means["startup_s"] = means[["startup_s", "init_s"]].sum(axis="columns", min_count=1)
@@ -51,22 +53,29 @@ def figures(study: Study) -> Iterator[Figure]:
 
 def _figure(name: str, title: str, scope: str, rows: pd.DataFrame, parts: list[str]) -> Figure:
     totals = rows[parts].sum(axis="columns")
-    labels = config_labels(rows)
+    untimed = rows.kernels_s.isna()
+    no_context = rows.startup_s.notna() & rows.init_s.isna() & ("startup_s" in parts)
+    labels, footnotes = config_labels(rows), []
+    for marked, footnote in ((untimed, _UNTIMED), (no_context, _NO_CONTEXT)):
+        labels = labels.mask(marked, labels + f" {footnote[0]}")
+        footnotes += [footnote] * bool(marked.any())
     shares = rows[parts].div(totals / 100, axis="index")
-    shares = shares.assign(
-        group=place_labels(rows),
-        label=labels.where(rows.kernels_s.notna(), labels + f" {_MARK}"),
-        margin=totals.map(number) + " s",
-    )
-    footnote = f"{_MARK} Kernels were not timed, and are in the rest." * bool(rows.kernels_s.isna().any())
+    shares = shares.assign(group=place_labels(rows), device=rows.device, label=labels, margin=totals.map(number) + " s")
     return Figure(
         name,
         title,
         f"The mean case, with its total on the right. {scope} Kernel time comes from the config with the same levels "
-        f"that timed kernels, and is cut to fit the run. {EQUAL_WORK}",
+        f"that timed kernels, and is cut to fit the run. {EQUAL_WORK} Where kernels were timed in only some of those, "
+        "the others are left out.",
         rows[["machine", "suite", "tool", "config", "start", "computes_results", "cases", *parts]],
-        bars(shares, {part: _PARTS[part] for part in parts}, "Share of the time (%)", footnote=footnote),
+        bars(shares, {part: _PARTS[part] for part in parts}, "Share of the time (%)", footnote=" ".join(footnotes)),
     )
+
+
+def _most_divided(cases: pd.DataFrame) -> pd.DataFrame:
+    """Of a suite, only the cases whose kernels were timed, if there are any."""
+    timed = cases.kernels_s.notna().groupby([cases.machine, cases.suite, cases.case]).transform("any")
+    return cases[timed | ~timed.groupby([cases.machine, cases.suite]).transform("any")]
 
 
 def _kernel_seconds(study: Study, cases: pd.DataFrame) -> pd.Series:

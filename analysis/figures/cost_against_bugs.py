@@ -72,8 +72,8 @@ def _draw(points: pd.DataFrame, width: float) -> Drawing:
     """Points are numbered, and named in a list, because config names are too long to sit beside them."""
     beside = width > 5
     names = [
-        fitted(f"{label}: {caught} caught, {counted(alarms, 'false alarm')}", (3.1 if beside else width - 0.3), 3)
-        for label, caught, alarms in zip(config_labels(points), points.caught, points.false_alarms, strict=True)
+        fitted(f"{label}: {_score(point)}", 3.1 if beside else width - 0.3, 3)
+        for label, (_, point) in zip(config_labels(points), points.iterrows(), strict=True)
     ]
     depths = np.cumsum([0, *(line_count(name) * LINE + 0.03 for name in names)])
     left, height = 0.42, 2.0
@@ -88,7 +88,7 @@ def _draw(points: pd.DataFrame, width: float) -> Drawing:
 
     axes = sheet.axes(left, sheet.top, plot_width, height)
     bugs = int(points.bugs.max())
-    axes.set(xscale="log", ylim=(-0.06 * bugs, 1.1 * bugs), ylabel=f"Planted bugs caught, of {bugs}")
+    axes.set(xscale="log", ylim=(-0.12 * bugs, 1.1 * bugs), ylabel=f"Planted bugs caught, of {bugs}")
     spread = np.r_[points.ratio, points.low.clip(points.ratio / 4), points.high.clip(None, points.ratio * 4)]
     low, high = axes.set_xlim(log_ticks(axes.xaxis, spread, plot_width, ratio=True))
     axes.set_yticks([*(tick for tick in MaxNLocator(7, integer=True).tick_values(0, bugs) if tick < 0.94 * bugs), bugs])
@@ -112,6 +112,13 @@ def _draw(points: pd.DataFrame, width: float) -> Drawing:
         sheet.write(x + 0.13, y + depths[place], str(place + 1), ha="right", va="top", weight="bold")
         sheet.write(x + 0.19, y + depths[place], name, va="top")
     return sheet.drawing
+
+
+def _score(point: pd.Series) -> str:
+    """A config that gave no answer has not earned "0 false alarms"."""
+    if not (point.caught or point.missed or point.false_alarms or point.passed):
+        return "no conclusive answer"
+    return f"{point.caught} caught, {counted(point.false_alarms, 'false alarm')}"
 
 
 def _numbers(points: pd.DataFrame, inches_per_log: float) -> list[tuple[str, float, int]]:

@@ -12,11 +12,14 @@ from .speedup import without_parameters
 
 _MOST_COUNTERS = 6
 _MOST_KERNELS = 12
+# ncu reports these whatever it was asked for. They describe the launch, or time a replay of it.
+_NOT_COUNTERS = r"launch__|gpu__time_duration|sm(?:sp)?__maximum_warps"
 
 
 def figures(study: Study) -> Iterator[Figure]:
     counters = study.counters
     drawable = counters[counters.value > 0]  # the axis is logarithmic
+    drawable = drawable[~drawable.name.astype(str).str.match(_NOT_COUNTERS)]
     widest = drawable.name.value_counts().sort_index().nlargest(_MOST_COUNTERS).index
     for name, slug in slugs(sorted(widest)).items():
         points = drawable[drawable.name == name].sort_values(["suite", "machine", "case", "kernel", "config"])

@@ -42,10 +42,11 @@ def hues(frame: pd.DataFrame) -> pd.Series:
 
 
 def _markers(points: pd.DataFrame) -> dict[str, str]:
-    """By key: its tool's own marker, or else one that is free."""
+    """By key: its tool's own marker, or else one that is no tool's here."""
     markers: dict[str, str] = {}
+    owned = {look(tool)[1] for tool in points.hue.unique()}
     for name, tools in points.groupby("key", sort=False).hue.unique().items():
-        choices = [look(tools[0])[1]] * (len(tools) == 1) + list(MARKERS)
+        choices = [look(tools[0])[1]] * (len(tools) == 1) + sorted(MARKERS, key=owned.__contains__)
         markers[str(name)] = next((marker for marker in choices if marker not in markers.values()), choices[0])
     return markers
 
@@ -53,7 +54,7 @@ def _markers(points: pd.DataFrame) -> dict[str, str]:
 def _draw(
     points: pd.DataFrame, keys: dict[str, str], axis_label: str, ratio: bool, footnote: str, width: float
 ) -> Drawing:
-    shown = [name for name in keys if name in set(points.key)] if keys else []
+    shown = list(points.key.unique()) if keys else []
     legend = []
     for name in shown:
         tools = points.hue[points.key == name].unique()

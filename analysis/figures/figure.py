@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import matplotlib.figure
@@ -31,15 +31,15 @@ class Figure:
     def is_cut(self) -> bool:
         return len(self.pages) > _MOST_PAGES
 
-    def images(self) -> Iterator[tuple[str, bytes]]:
+    def images(self) -> dict[str, bytes]:
         # From matplotlib's defaults, so that a user's matplotlibrc changes nothing.
         with matplotlib.style.context(["default", RC]), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
-            files = []
+            files = {}
             for stem, draw in zip(self.stems, self.pages, strict=False):
                 for columns, width in WIDTHS.items():
                     drawing = draw(width)
                     for kind, metadata in (("pdf", {"CreationDate": None}), ("png", {})):
                         drawing.savefig(content := io.BytesIO(), format=kind, metadata=metadata)
-                        files.append((f"{stem}-{columns}.{kind}", content.getvalue()))
-        yield from files
+                        files[f"{stem}-{columns}.{kind}"] = content.getvalue()
+        return files

@@ -32,7 +32,7 @@ def figures(study: Study) -> Iterator[Figure]:
         f"Each dot is one case's {quantity} over the baseline's. From five cases, a box spans the quartiles and marks "
         f"the median. Past {_MOST_DOTS} cases, the dots are evenly spaced quantiles.",
         cases[CASE_COLUMNS],
-        [partial(_draw, page, quantity) for page in paginated(rows[["group", "label", "tool", "ratio"]])],
+        [partial(_draw, page, quantity) for page in paginated(rows[["group", "label", "device", "tool", "ratio"]])],
     )
 
 

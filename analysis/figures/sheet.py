@@ -124,7 +124,7 @@ def log_ticks(axis: Axis, values: np.ndarray, length: float, ratio: bool) -> tup
     decades = range(math.floor(low), math.ceil(high) + 1)
 
     def label(value: float, _: object = None) -> str:
-        return (f"{value:,g}" if 1e-3 <= value < 1e5 else f"{value:.0e}".replace("e+0", "e").replace("e-0", "e-")) + (
+        return (f"{value:,g}" if 1e-4 <= value < 1e5 else f"{value:.0e}".replace("e+0", "e").replace("e-0", "e-")) + (
             "\N{MULTIPLICATION SIGN}" * ratio
         )
 
@@ -156,10 +156,15 @@ def key(label: str, colour: str, marker: str) -> Line2D:
 
 
 def paginated(rows: pd.DataFrame, most: int = 26) -> Iterator[pd.DataFrame]:
-    """Pages of at most so many (group, label) rows, which break between groups where they can."""
+    """Pages of at most so many (group, label) rows, which break between groups where they can.
+
+    Rows whose `device` is a CPU come last and start a page: on one axis with them, a GPU's results would be squeezed.
+    """
+    on_cpu = rows.group[rows.device == "cpu"].unique() if "device" in rows else []
+    groups = rows.groupby("group", sort=False).label.unique()
     page, used, pages = 0, 0, {}
-    for group, labels in rows.groupby("group", sort=False).label.unique().items():
-        if used and used + len(labels) > most:
+    for group, labels in sorted(groups.items(), key=lambda item: item[0] in on_cpu):
+        if used and (used + len(labels) > most or group in on_cpu[:1]):
             page, used = page + 1, 0
         for label in labels:
             if used == most:

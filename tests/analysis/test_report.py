@@ -82,6 +82,21 @@ def test_figures_of_300_cases_fit_a_page(tmp_path):
     assert all(len(figure.pages) == 1 and figure.pages[0](3.33).get_figheight() < 5 for figure in figures)
 
 
+def test_a_cpu_gets_a_page_of_its_own_after_the_gpus(tmp_path):
+    simulation = Simulation().add("a", "tool", 1, device="cpu", gpu="A processor").add("a", "tool", 1)
+    (figure,) = all_figures(Study(load(simulation.write(tmp_path))))
+    headings = [[text.get_text() for text in page(7).texts if " on " in text.get_text()] for page in figure.pages]
+    assert headings == [["suite on Synthetic GPU"], ["suite on A processor"]]
+
+
+def test_queueing_for_a_context_is_not_reported_as_start_up(tmp_path):
+    simulation = Simulation(noise=0, startup_s=2).add("a", "warm", 1, init_s=1.8)
+    study = Study(load(simulation.add("a", "cold", 1, init_s=0.3, start="cold").write(tmp_path)))
+    breakdown = next(figure for figure in all_figures(study) if figure.name == "time-breakdown")
+    assert breakdown.numbers.set_index("config").startup_s.to_dict() == pytest.approx({"warm": 2, "cold": 2.3})
+    assert study.startup.set_index("config").init_s.dropna().to_dict() == {"cold": 0.3}
+
+
 def test_a_report_is_the_same_bytes_when_made_again(report):
     write_report(Study(load(report.parent)), again := report.with_name("again"))
     assert files_of(again) == files_of(report)
