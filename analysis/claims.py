@@ -37,7 +37,7 @@ class Claim(BaseModel):
     count: Literal["caught", "missed", "false_alarms", "flagged", "ok"] | None = None
     suite: str
     config: str
-    case: str | None = None
+    case: str | tuple[str, ...] = ()
     start: Literal["warm", "cold"] | None = None
     device: Literal["cuda", "rocm", "cpu"] = "cuda"
     value: float | None = Field(None, ge=0)
@@ -50,9 +50,17 @@ class Claim(BaseModel):
             raise ValueError("give either ratio or count")
         if self.ratio and not 0 < self.tolerance < 1:
             raise ValueError("a ratio needs a tolerance between 0 and 1, such as 0.2 for 20%")
-        if self.value is not None and self.cases is None and self.case is None:
+        if self.value is not None and self.cases is None and not self.case:
             raise ValueError("give cases, the number that the value rests on, so that a partial run cannot pass")
         return self
+
+    @property
+    def named_cases(self) -> set[str]:
+        return {self.case} - {""} if isinstance(self.case, str) else set(self.case)
+
+    @property
+    def fewest_cases(self) -> int:
+        return self.cases or len(self.named_cases) or 1
 
     def covers(self, series: Series) -> bool:
         wanted = (self.suite, self.config, self.device, self.start or series.start)
@@ -88,10 +96,10 @@ def judge(claim: Claim, study: Study) -> Judgement:
         if each.series in measured
         for value, cases in [measured[each.series]]
     ]
-    whole = [value for value, cases in measured.values() if cases >= (claim.cases or 1)]
+    whole = [value for value, cases in measured.values() if cases >= claim.fewest_cases]
     low, high = claim.bounds
     if claim.value is not None:
-        extent = f", over at least {counted(claim.cases, 'case')}" if claim.cases else ""
+        extent = f", over at least {counted(claim.fewest_cases, 'case')}" * (claim.fewest_cases > 1)
         lines.insert(0, f"claimed: {write(claim.value)}, from {write(low)} to {write(high)}{extent}")
     if not whole:
         what = "too few cases" if measured else "no usable result" if series else "no trial"
@@ -103,7 +111,7 @@ def judge(claim: Claim, study: Study) -> Judgement:
 
 
 def _chosen(claim: Claim, cases: pd.DataFrame, series: list[int]) -> pd.DataFrame:
-    return cases[cases.series.isin(series) & ((cases.case == claim.case) if claim.case else True)]
+    return cases[cases.series.isin(series) & (cases.case.isin(claim.named_cases) if claim.case else True)]
 
 
 def _ratios(claim: Claim, study: Study, series: list[int]) -> dict[int, tuple[float, int]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,6 +14,7 @@ from kerneltrials.analysis.errors import InputError, unknown
 
 if TYPE_CHECKING:
     from kerneltrials.analysis import Study
+    from kerneltrials.analysis.claims import Claim
 
 commands = typer.Typer()
 
@@ -80,7 +82,9 @@ def compare(
 def verify(
     folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Campaigns, or folders of them.")],
     claim: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Check only this claim; repeatable.")] = None,
-    claims: Annotated[Path | None, typer.Option(metavar="FILE", help="By default, the shipped claims.")] = None,
+    claims: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="By default, the shipped claims about the campaigns' devices.")
+    ] = None,
 ) -> None:
     """Check campaigns against stated claims. Exits with 0 only if every claim is reproduced."""
     from kerneltrials.analysis.claims import REPRODUCED, Claims, judge
@@ -96,12 +100,22 @@ def verify(
             raise unknown("claim", name, stated)
     study = _study(*folders)
     verdicts: Counter[str] = Counter()
-    for name in claim or stated:
+    names = claim or (list(stated) if claims else _about_devices_of(study, stated))
+    for name in names:
         judgement = judge(stated[name], study)
         verdicts[judgement.verdict] += 1
         print(f"{name}: {judgement.verdict}", stated[name].says, *judgement.lines, sep="\n    ")
     print(", ".join(f"{count} {verdict}" for verdict, count in verdicts.items()))
     raise typer.Exit(0 if verdicts.keys() == {REPRODUCED} else 1)
+
+
+def _about_devices_of(study: Study, stated: Mapping[str, Claim]) -> list[str]:
+    """No one machine can measure all the shipped claims. If none is about these devices, all are checked, and fail."""
+    devices = set(study.names.device)
+    names = [name for name, claim in stated.items() if claim.device in devices] or list(stated)
+    for device, count in Counter(claim.device for name, claim in stated.items() if name not in names).items():
+        print(f"Not checked, since no trial ran on that device: the {count} claims about {device}.")
+    return names
 
 
 def _study(*folders: Path) -> Study:

@@ -1,10 +1,8 @@
 """compare and verify."""
 
-import re
-
 import pytest
 from simulation import Simulation, faults_suite, finding
-from support import REPOSITORY, kerneltrials, rows
+from support import kerneltrials
 from typer.testing import CliRunner
 
 from kerneltrials.analysis import Study, load
@@ -129,13 +127,11 @@ def test_a_faulty_claims_file_is_refused(tmp_path, text, message):
         invoke("verify", tmp_path, "--claims", claims)
 
 
-def test_the_shipped_campaigns_support_every_shipped_claim():
-    done = kerneltrials("verify", REPOSITORY / "data")
-    assert done.returncode == 0, done.stdout
-
-
-def test_the_shipped_campaigns_are_small_and_name_no_path():
-    assert sum(file.stat().st_size for file in REPOSITORY.glob("data/*/*.parquet")) < 10e6
-    for campaign in (manifest.parent for manifest in REPOSITORY.glob("data/*/manifest.json")):
-        text = (campaign / "manifest.json").read_text() + str(rows(campaign)) + str(rows(campaign, "findings"))
-        assert not re.search(r"/(home|root|tmp)/", text)
+def test_a_claim_that_lists_its_cases_needs_them_all_and_ignores_the_others(tmp_path):
+    simulation = Simulation(noise=0)
+    for case, cost in {"a": 3, "b": 3, "other": 50}.items():
+        simulation.add(case, "baseline", 1).add(case, "tool", cost)
+    study = Study(load(simulation.write(tmp_path)))
+    stated = {"says": "", "command": "", "suite": "suite", "config": "tool", "value": 3, "tolerance": 0.01}
+    verdicts = [judge(Claim(ratio="overhead", case=case, **stated), study).verdict for case in (["a", "b"], ["a", "c"])]
+    assert verdicts == ["reproduced", "not measured"]

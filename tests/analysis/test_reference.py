@@ -1,0 +1,76 @@
+"""The shipped campaigns and claims, and a second real campaign against them."""
+
+import re
+import shutil
+
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import pytest
+from simulation import Simulation
+from support import REPOSITORY, kerneltrials, rows
+
+from kerneltrials.analysis import Study, load
+from kerneltrials.analysis.figures import breakdown, counters
+from kerneltrials.analysis.manifest import find_campaigns
+
+DATA = REPOSITORY / "data"
+SECOND = REPOSITORY / "tests/analysis/fixtures/second-h100"
+
+
+def verified(folder):
+    done = kerneltrials("verify", folder)
+    return done.returncode, done.stdout.splitlines()[-1]
+
+
+@pytest.mark.parametrize(("folder", "claims"), [(DATA, 16), (DATA / "cpu", 4), (SECOND, 12)])
+def test_real_campaigns_reproduce_every_claim_about_their_devices(folder, claims):
+    assert verified(folder) == (0, f"{claims} reproduced")
+
+
+def test_a_doctored_or_partial_campaign_does_not_pass(tmp_path):
+    copy = shutil.copytree(SECOND, tmp_path / "copy")
+    runs = pq.read_table(file := copy / "overhead/runs.parquet")
+    halved = pc.if_else(pc.equal(runs["config"], "memcheck"), pc.divide(runs["run_s"], 2), runs["run_s"])
+    pq.write_table(runs.set_column(runs.column_names.index("run_s"), "run_s", halved), file)
+    assert verified(copy) == (1, "10 reproduced, 2 not reproduced")
+    shutil.rmtree(copy / "overhead")
+    assert verified(copy) == (1, "8 reproduced, 4 not measured")
+
+
+def test_a_campaign_from_a_device_with_no_claims_does_not_pass(tmp_path):
+    assert verified(Simulation(device="rocm").add("a", "baseline", 1).write(tmp_path)) == (1, "16 not measured")
+
+
+def test_the_shipped_campaigns_are_small_repeated_and_name_no_path():
+    assert sum(file.stat().st_size for file in DATA.rglob("*.parquet")) < 10e6
+    campaigns = list(find_campaigns(DATA))
+    assert len(campaigns) == 8
+    for campaign in campaigns:
+        text = (campaign / "manifest.json").read_text() + str(rows(campaign)) + str(rows(campaign, "findings"))
+        assert not re.search(r"/(home|root|tmp)/", text)
+        timed = [run["trial"].rpartition("-")[0] for run in rows(campaign) if not run["shared"]]
+        assert len(timed) >= 3 * len(set(timed))
+
+
+def test_both_methods_of_kernel_time_agree_with_nsys():
+    results = load(DATA / "h100/kernel-overhead", SECOND / "nsys")
+    launches = results.kernels.merge(results.runs, on="measurement")
+    means = launches.pivot_table(index="kernel", columns="config", values="duration_ns", observed=True)
+    means = means.dropna()  # what is left are the four Triton kernels
+    assert len(means) == 4
+    assert means.nsys.min() > 50e3
+    for config in ("kernel-time", "kernel-time-events"):
+        assert means[config].tolist() == pytest.approx(means.nsys.tolist(), rel=0.1)
+
+
+def test_counter_figures_show_the_counters_and_not_what_ncu_adds_unasked():
+    names = {figure.numbers.name.iloc[0] for figure in counters.figures(Study(load(DATA / "h100/counters")))}
+    assert {name for name in names if not name.startswith("smsp__")} == {"inst_per_warp", "stall_exec_dependency"}
+    assert len(names) == 5
+
+
+def test_kernels_timed_in_a_few_cases_still_divide_the_run_time():
+    figure = next(breakdown.figures(Study(load(DATA / "h100/overhead", DATA / "h100/kernel-overhead"))))
+    builtin = figure.numbers[figure.numbers.suite == "builtin"].set_index("config")
+    assert set(builtin.cases) == {4}
+    assert builtin.kernels_s["baseline"] < builtin.kernels_s["memcheck"] < builtin.kernels_s["triton-sanitizer"]
