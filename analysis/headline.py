@@ -28,7 +28,7 @@ def _sentences(study: Study) -> Iterator[tuple[str, str]]:
         proviso = "" if configs.computes_results.all() else ", without computing results"
         yield place, f"{subject} takes {_span(configs.ratio, times)} the baseline's {quantity}{proviso}."
     for place, subject, configs in _each(study.detection[study.detection.bugs > study.detection.not_run]):
-        bugs, correct = counted(configs.bugs.max(), "bug"), counted(configs.correct_kernels.max(), "correct kernel")
+        bugs, correct = _counted(configs.bugs, "bug"), _counted(configs.correct_kernels, "correct kernel")
         caught, alarms = _span(configs.caught), _span(configs.false_alarms)
         yield place, f"{subject} catches {caught} of {bugs}, and flags {alarms} of {correct}."
     real = study.outcomes[study.outcomes.sanitizer & study.outcomes.planted.isna()]
@@ -38,7 +38,7 @@ def _sentences(study: Study) -> Iterator[tuple[str, str]]:
         study.named(counts.groupby("series")[["cases", "flagged", "open"]].sum().reset_index())
     ):
         proviso = f", and has no answer for {_span(configs.open)}" if configs.open.any() else ""
-        yield place, f"{subject} flags {_span(configs.flagged)} of {counted(configs.cases.max(), 'case')}{proviso}."
+        yield place, f"{subject} flags {_span(configs.flagged)} of {_counted(configs.cases, 'case')}{proviso}."
     for place, subject, configs in _each(speedups(select(suites, "jit", "run")), "mode"):
         yield place, f"{subject} runs at {_span(configs.ratio, times)} the speed of AOT, end to end."
     for place, subject, configs in _each(select(suites, "factor", "run"), "factor"):
@@ -68,6 +68,10 @@ def _each(rows: pd.DataFrame, subject: str = "tool") -> Iterator[tuple[str, str,
     if len(rows):
         for (place, name), configs in rows.groupby([place_labels(rows), rows[subject]]):
             yield str(place), f"{name}" + f" ({len(configs)} configs)" * (len(configs) > 1), configs
+
+
+def _counted(counts: pd.Series, noun: str) -> str:
+    return f"{counts.min():,} to " * bool(counts.min() < counts.max()) + counted(counts.max(), noun)
 
 
 def _span(values: pd.Series, write: Callable[[Any], str] = str) -> str:

@@ -54,7 +54,9 @@ def as_page(study: Study, figures: list[Figure], tables: list[Summary], files: M
 
 def _lists(study: Study, out: Path) -> dict[str, pd.DataFrame]:
     """The long tables, which the page's script sorts, filters and shows a screen at a time."""
-    findings, unstable, left_out = study.findings, study.unstable, study.ratios.left_out
+    unstable, left_out = study.unstable, study.ratios.left_out
+    is_advice = ~study.findings.series.isin(study.outcomes.series[study.outcomes.sanitizer])
+    findings = study.findings.loc[is_advice.sort_values(kind="stable").index]  # errors first
     runs = study.runs.sort_values(["machine", "suite", "case", "config", "repeat"], kind="stable")
     names = study.names.assign(config=config_labels(study.names))
     place = ["machine"] * (study.names.machine.nunique() > 1) + ["suite", "case", "config"]

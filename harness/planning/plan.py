@@ -31,7 +31,9 @@ class Variant:
 
     @cached_property
     def digest(self) -> str:
-        return digest(self.tool.name, self.version, self.config.levels, self.config.environment)
+        """With our own version, because how a config is measured can change."""
+        config = self.config
+        return digest(self.tool.name, self.version, config.levels, config.environment, installed("kerneltrials"))
 
     @cached_property
     def factors(self) -> str:
@@ -64,7 +66,7 @@ def plan_trials(
     found: Sequence[Found], configs: Configs, experiment: ExperimentSpec, platform: Platform, context: Context
 ) -> list[Trial]:
     passed = {name: os.environ[name] for name in experiment.pass_environment}
-    circumstances = digest(platform.digest, installed("kerneltrials"), passed)
+    circumstances = digest(platform.digest, passed)
     variants = [variants_of(each.suite, configs, experiment, context) for each in found]
     size = sum(len(each.cases) * len(own) for each, own in zip(found, variants, strict=True)) * experiment.repeats
     if size > MAX_TRIALS:

@@ -11,6 +11,7 @@ from support import REPOSITORY, kerneltrials, rows
 
 from kerneltrials.analysis import Study, load
 from kerneltrials.analysis.figures import breakdown, counters
+from kerneltrials.analysis.headline import headline
 from kerneltrials.analysis.manifest import find_campaigns
 
 DATA = REPOSITORY / "data"
@@ -61,6 +62,11 @@ def test_both_methods_of_kernel_time_agree_with_nsys():
     assert means.nsys.min() > 50e3
     for config in ("kernel-time", "kernel-time-events"):
         assert means[config].tolist() == pytest.approx(means.nsys.tolist(), rel=0.1)
+
+
+def test_the_headline_says_when_configs_ran_different_cases():
+    *_, sentences = headline(Study(load(DATA / "h100/cold-start", SECOND / "overhead"))).values()
+    assert "compute-sanitizer (2 configs) flags 0 to 1 of 3 to 11 cases." in sentences
 
 
 def test_counter_figures_show_the_counters_and_not_what_ncu_adds_unasked():

@@ -87,6 +87,16 @@ def test_a_longer_limit_reruns_only_timeouts(tmp_path):
     assert "0 to run" in kerneltrials(*arguments, 70).stdout
 
 
+def test_another_version_of_kerneltrials_measures_again_and_is_never_pooled(tmp_path):
+    write(tmp_path, {"a.py": "", "later/kerneltrials-99.dist-info/METADATA": "Name: kerneltrials\nVersion: 99"})
+    arguments = ("run", "--suite", tmp_path / "a.py", "--repeats", 1, "--out", tmp_path / "out")
+    kerneltrials(*arguments)
+    [earlier] = rows(tmp_path / "out")
+    kerneltrials(*arguments, env={"PYTHONPATH": str(tmp_path / "later")})
+    [later] = rows(tmp_path / "out")
+    assert earlier["config_digest"] != later["config_digest"]
+
+
 def test_a_tool_that_goes_missing_displaces_nothing(tmp_path):
     files = {"a.py": "", "e.toml": f'suites = "a.py"\nrepeats = 1\ntools.t.prefix = ["{tmp_path}/t"]'}
     (write(tmp_path, files | {"t": '#!/bin/sh\nexec "$@"'}) / "t").chmod(0o755)
