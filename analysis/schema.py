@@ -48,7 +48,7 @@ RUNS = _table(
     platform=_TEXT,  # digest of the model, driver, shared packages and image; rows that differ never pool
     tool_version=_TEXT,
     case_digest=_TEXT,  # of the case's source; rows that differ are not equal work
-    config_digest=_TEXT,  # of the tool, its version, the levels and the environment; rows that differ never pool
+    config_digest=_TEXT,  # of the tool, its version and ours, the levels and environment; unequal rows never pool
     started=_REAL,  # seconds since 1970; with trial, it names one measurement
 )
 

@@ -1,6 +1,6 @@
 """Rows of stacked bars."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import pandas as pd
@@ -16,12 +16,16 @@ Parts = Mapping[str, tuple[str, str, str]]  # by column: its name in the legend,
 
 
 def bars(
-    rows: pd.DataFrame, parts: Parts, axis_label: str, *, counts: bool = False, footnote: str = ""
+    rows: pd.DataFrame, parts: Parts, axis_label: str, *, counts: bool = False, footnotes: Sequence[str] = ()
 ) -> list[Callable[[float], Drawing]]:
-    return [partial(_draw, page, parts, axis_label, counts, footnote) for page in paginated(rows)]
+    """A footnote starts with its mark, and goes on the pages where a label has that mark."""
+    return [partial(_draw, page, parts, axis_label, counts, footnotes) for page in paginated(rows)]
 
 
-def _draw(page: pd.DataFrame, parts: Parts, axis_label: str, counts: bool, footnote: str, width: float) -> Drawing:
+def _draw(
+    page: pd.DataFrame, parts: Parts, axis_label: str, counts: bool, footnotes: Sequence[str], width: float
+) -> Drawing:
+    footnote = " ".join(note for note in footnotes if any(f" {note[0]}" in label for label in page.label))
     legend = [Patch(label=name, facecolor=fill, edgecolor=INK, linewidth=0.4) for name, fill, _ in parts.values()]
     rows = Rows(width, page, axis_label, legend, footnote, row_height=0.18)
     longest = page[list(parts)].sum(axis="columns").max()

@@ -55,10 +55,9 @@ def _figure(name: str, title: str, scope: str, rows: pd.DataFrame, parts: list[s
     totals = rows[parts].sum(axis="columns")
     untimed = rows.kernels_s.isna()
     no_context = rows.startup_s.notna() & rows.init_s.isna() & ("startup_s" in parts)
-    labels, footnotes = config_labels(rows), []
+    labels = config_labels(rows)
     for marked, footnote in ((untimed, _UNTIMED), (no_context, _NO_CONTEXT)):
         labels = labels.mask(marked, labels + f" {footnote[0]}")
-        footnotes += [footnote] * bool(marked.any())
     shares = rows[parts].div(totals / 100, axis="index")
     shares = shares.assign(group=place_labels(rows), device=rows.device, label=labels, margin=totals.map(number) + " s")
     return Figure(
@@ -68,7 +67,9 @@ def _figure(name: str, title: str, scope: str, rows: pd.DataFrame, parts: list[s
         f"that timed kernels, and is cut to fit the run. {EQUAL_WORK} Where kernels were timed in only some of those, "
         "the others are left out.",
         rows[["machine", "suite", "tool", "config", "start", "computes_results", "cases", *parts]],
-        bars(shares, {part: _PARTS[part] for part in parts}, "Share of the time (%)", footnote=" ".join(footnotes)),
+        bars(
+            shares, {part: _PARTS[part] for part in parts}, "Share of the time (%)", footnotes=(_UNTIMED, _NO_CONTEXT)
+        ),
     )
 
 

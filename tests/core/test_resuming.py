@@ -92,7 +92,7 @@ def test_another_version_of_kerneltrials_measures_again_and_is_never_pooled(tmp_
     arguments = ("run", "--suite", tmp_path / "a.py", "--repeats", 1, "--out", tmp_path / "out")
     kerneltrials(*arguments)
     [earlier] = rows(tmp_path / "out")
-    kerneltrials(*arguments, env={"PYTHONPATH": str(tmp_path / "later")})
+    kerneltrials(*arguments, cwd=tmp_path, env={"PYTHONPATH": str(tmp_path / "later")})
     [later] = rows(tmp_path / "out")
     assert earlier["config_digest"] != later["config_digest"]
 
