@@ -56,7 +56,7 @@ class Claim(BaseModel):
 
     @property
     def named_cases(self) -> set[str]:
-        return {self.case} - {""} if isinstance(self.case, str) else set(self.case)
+        return {self.case} if isinstance(self.case, str) else set(self.case)
 
     @property
     def fewest_cases(self) -> int:

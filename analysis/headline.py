@@ -43,10 +43,7 @@ def _sentences(study: Study) -> Iterator[tuple[str, str]]:
         yield place, f"{subject} runs at {_span(configs.ratio, times)} the speed of AOT, end to end."
     for place, subject, configs in _each(select(suites, "factor", "run"), "factor"):
         factor = configs.factor.iloc[0]
-        bases, levels = (
-            " or ".join(sorted({study.series[number].levels[factor] for number in numbers}))
-            for numbers in (configs.series_ref, configs.series)
-        )
+        bases, levels = study.levels_of(factor, configs.series_ref), study.levels_of(factor, configs.series)
         yield place, f"Changing {subject} from {bases} to {levels} gives {_span(configs.ratio, times)} the run time."
 
 

@@ -40,7 +40,7 @@ def write_report(study: Study, out: Path) -> list[str]:
 
 def _drawn(figures: list[Figure]) -> list[dict[str, bytes]]:
     """Side by side, since embedding fonts is most of a report's time."""
-    workers = min(os.cpu_count() or 1, _MOST_WORKERS)
+    workers = min(os.cpu_count() or 1, len(figures) or 1, _MOST_WORKERS)
     with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
         return list(pool.map(Figure.images, figures))
 

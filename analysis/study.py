@@ -26,6 +26,10 @@ class Study:
         names = self.names.loc[frame.series].set_axis(frame.index)
         return pd.concat([names, frame.drop(columns=names.columns, errors="ignore")], axis="columns")
 
+    def levels_of(self, factor: str, series: pd.Series) -> str:
+        """In words, such as "0 or 512"."""
+        return " or ".join(sorted({self.series[number].levels[factor] for number in series}))
+
     @cached_property
     def cells(self) -> pd.DataFrame:
         cells = [cells_of(measure, self.runs, self.results).assign(measure=measure) for measure in MEASURES]

@@ -15,7 +15,7 @@ def figures(study: Study) -> Iterator[Figure]:
     ratios = ratios[(ratios.measure != "process") | ~ratios.series.isin(ratios.series[ratios.measure == "run"])]
     for factor, slug in slugs(sorted(ratios.factor.unique())).items():
         points = suite_points(ratios[ratios.factor == factor])
-        bases = " or ".join(sorted({study.series[number].levels[factor] for number in points.series_ref}))
+        bases = study.levels_of(factor, points.series_ref)
         points["group"] += ": " + points.measure.map({name: measure.title for name, measure in MEASURES.items()})
         yield Figure(
             f"ablation-{slug}",

@@ -12,7 +12,7 @@ from ..wording import config_labels, number, place_labels
 from .bars import bars
 from .figure import Figure
 from .style import INK
-from .times import EQUAL_WORK, equal_work
+from .times import EQUAL_WORK, equal_work, preferring
 
 _PARTS = {
     "startup_s": ("start-up", "#EEEEEE", INK),
@@ -29,7 +29,9 @@ def figures(study: Study) -> Iterator[Figure]:
     runs = study.runs[alone(study.runs)].merge(equal_work(cells)[["series", "case"]])
     runs["init_s"] = context_seconds(runs)
     cases = runs.groupby(["series", "case"])[["run_s", "compile_s", "startup_s", "init_s"]].mean().reset_index()
-    cases = _most_divided(study.named(cases.assign(kernels_s=_kernel_seconds(study, cases))))
+    cases = study.named(cases.assign(kernels_s=_kernel_seconds(study, cases)))
+    kernels_timed = cases.groupby(["machine", "suite", "case"]).kernels_s.transform("count") > 0
+    cases = preferring(kernels_timed, cases)
     grouped = cases.groupby("series")
     means = grouped[["run_s", "compile_s", "startup_s", "init_s"]].mean().assign(cases=grouped.size())
     means["startup_s"] = means[["startup_s", "init_s"]].sum(axis="columns", min_count=1)
@@ -71,12 +73,6 @@ def _figure(name: str, title: str, scope: str, rows: pd.DataFrame, parts: list[s
             shares, {part: _PARTS[part] for part in parts}, "Share of the time (%)", footnotes=(_UNTIMED, _NO_CONTEXT)
         ),
     )
-
-
-def _most_divided(cases: pd.DataFrame) -> pd.DataFrame:
-    """Of a suite, only the cases whose kernels were timed, if there are any."""
-    timed = cases.kernels_s.notna().groupby([cases.machine, cases.suite, cases.case]).transform("any")
-    return cases[timed | ~timed.groupby([cases.machine, cases.suite]).transform("any")]
 
 
 def _kernel_seconds(study: Study, cases: pd.DataFrame) -> pd.Series:

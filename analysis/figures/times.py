@@ -46,4 +46,9 @@ def equal_work(cells: pd.DataFrame) -> pd.DataFrame:
     place = ["machine", "suite"]
     configs = cells.groupby(place).series.transform("nunique")
     common = cells.groupby([*place, "case"]).series.transform("size") == configs
-    return cells[common | ~common.groupby([cells.machine, cells.suite]).transform("any")]
+    return preferring(common, cells)
+
+
+def preferring(wanted: pd.Series, rows: pd.DataFrame) -> pd.DataFrame:
+    """The wanted rows, and every row of a suite and machine that has none."""
+    return rows[wanted | ~wanted.groupby([rows.machine, rows.suite]).transform("any")]
