@@ -18,7 +18,7 @@ def _against(what: str, goal: float | None, folder: Path, options: Options, *arg
         yield Row(f"{what}, outside the timed spans", f"{outside:.0%} of {seconds:.0f} s", "20%", outside <= 0.2)
     old = options.old_runner if goal is None else None
     theirs, passed = (
-        rivals.old_runner(old, runs, folder, options.patience_s) if old else rivals.plain_loop(runs, folder)
+        rivals.old_runner(old, runs, folder, options.limit_s(seconds)) if old else rivals.plain_loop(runs, folder)
     )
     differing = [run for run in runs if passed.get((run["case"], run["config"])) != (run["status"] == "ok")]
     # Only our sanitizer pads allocations, so only it may stop at an error that the other side's misses.

@@ -63,7 +63,8 @@ def verdicts(suite: str, folder: Path, options: Options) -> Iterator[Row]:
     ]
     begins = (folder / "output.txt").stat().st_size
     unpooled = environment("theirs") | {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
-    theirs = timed((SANITIZER, *pytest, "-v", "--tb=line", *spared), folder, unpooled, options.patience_s)
+    limit_s = options.limit_s(max(own_s for own_s, _ in own.values()))
+    theirs = timed((SANITIZER, *pytest, "-v", "--tb=line", *spared), folder, unpooled, limit_s)
     output = (folder / "output.txt").read_bytes()[begins:]
     done = len(re.findall(rb"\b(?:PASSED|FAILED|SKIPPED|XFAIL|XPASS|ERROR)\b.*\[ *\d+%\]", output))
     rivals = f"{theirs.seconds:.0f} s for {done} of {len(spared)}" + (", when it was stopped" if theirs.stopped else "")

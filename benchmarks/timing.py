@@ -28,8 +28,13 @@ class Timing:
 class Options:
     seed: int
     timeout_s: float  # This limits each of our trials.
-    patience_s: float | None  # The other side is stopped after this long, and its time is then a lower bound.
+    patience: (
+        float | None
+    )  # The other side is stopped at this many times our time, which makes the ratio a lower bound.
     old_runner: Path | None
+
+    def limit_s(self, own_s: float) -> float | None:
+        return self.patience and self.patience * own_s
 
 
 @dataclass(frozen=True)
