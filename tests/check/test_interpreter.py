@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 from check_support import check_kernels
 from support import kerneltrials, rows
-from uv import find_uv_bin
 
 SCRIPT = Path(__file__).with_name("as_on_a_gpu.py")
 REAL_GPU = {"CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES", "0")}
@@ -40,11 +39,12 @@ def environment_with(triton, python_version, folder):
     """Make an environment that has its own Triton, and borrows the rest from this one without its kerneltrials."""
     if not (base := shutil.which(f"python{python_version}", path=os.defpath) if python_version else sys.executable):
         pytest.skip(f"the system has no Python {python_version}")
+    uv = pytest.importorskip("uv").find_uv_bin()
     # Compiled modules cannot be borrowed from another version of Python.
     compiled = [f"{name}=={metadata.version(name)}" for name in ("torch", "numpy") if python_version]
-    subprocess.run([find_uv_bin(), "venv", "-q", "--python", base, folder], check=True)
+    subprocess.run([uv, "venv", "-q", "--python", base, folder], check=True)
     python = folder / "bin/python"
-    install = [find_uv_bin(), "pip", "install", "-q", "--python", python, "--no-deps"]
+    install = [uv, "pip", "install", "-q", "--python", python, "--no-deps"]
     subprocess.run([*install, f"triton=={triton}", *compiled], check=True)
     [own] = folder.glob("lib/*/site-packages")
     for entry in Path(pytest.__file__).parents[1].iterdir():
