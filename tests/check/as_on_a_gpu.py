@@ -10,6 +10,7 @@ from torch.testing import assert_close
 from triton.language.extra import libdevice
 from triton.language.extra.cuda.libdevice import rsqrt
 from triton.language.math import exp2
+from triton.language.semantic import TritonSemantic
 
 SIZE = tl.constexpr(64)
 
@@ -215,11 +216,40 @@ def check_other_ways_to_name_the_device():
 
 
 def check_a_moved_slice_leaves_its_storage_behind():
-    part = torch.ones(10, 100)[:, :50]
-    for moved in (part.cuda(), part.to(0), part.to("cuda"), part.to(device="cuda")):
-        assert (moved.stride(), moved.untyped_storage().nbytes()) == ((50, 1), 2000)
-    for whole in (noise(), torch.ones(64).cuda()):
+    ones, there = torch.ones(10, 100), torch.ones(10, 100, device="cuda")
+    made = (ones, torch.ones(10, 100, device="cpu"), torch.from_numpy(ones.numpy()), torch.tensor(ones.tolist()))
+    computed = (2 * ones, torch.cat([ones[:5], ones[5:]]), ones.sort().values, torch.nn.Linear(100, 100)(ones))
+    for whole in (*made, *computed, there.cpu(), there.to("cpu"), torch.ones_like(there, device="cpu")):
+        part = whole[:, :50]
+        for moved in (part.cuda(), part.to(0), part.to("cuda"), part.to(device="cuda"), part.to(there)):
+            assert (moved.stride(), moved.untyped_storage().nbytes()) == ((50, 1), 2000)
+    layers = (torch.nn.Linear(2, 64).cuda(), torch.nn.Linear(2, 64).to("cuda"), torch.nn.Linear(2, 64, device="cuda"))
+    with torch.device("cuda"):
+        by_default = torch.ones(64)
+    scaled = torch.tensor(2.0) * noise()
+    for whole in (noise(), ones[0].cuda(), by_default, scaled, *(layer.bias for layer in layers)):
         assert whole[1:].to("cuda").data_ptr() == whole[1:].cuda().data_ptr() == whole.data_ptr() + 4
+
+
+def check_each_device_has_its_own_copy():
+    here = 2 * torch.ones(4)
+    there = here.cuda()
+    before = there.cpu()
+    there += 1
+    assert here.tolist() == before.tolist() == [2] * 4
+
+
+def check_padding_with_not_a_number():
+    @triton.jit
+    def pad(source, target):
+        block = tl.make_block_ptr(source, (8,), (1,), (0,), (16,), (0,))
+        tl.store(target + tl.arange(0, 16), tl.load(block, boundary_check=(0,), padding_option="nan"))
+
+    if not hasattr(TritonSemantic, "make_block_ptr"):
+        return
+    x = noise(torch.bfloat16)[:8]
+    pad[(1,)](x, out := x.new_zeros(16))
+    assert out.isnan().tolist() == [False] * 8 + [True] * 8
 
 
 def check_operators_for_cuda():

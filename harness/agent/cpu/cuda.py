@@ -14,9 +14,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
-from torch.utils import _device
 
-from . import card
+from . import card, host
 from .patching import around
 
 _KNOW_THE_TRUTH = {"torch", "triton", "tilelens", "tritonparse", "kerneltrials", __name__.partition(".")[0]}
@@ -28,7 +27,6 @@ _WIDENED = """__pow__ __rpow__ __rtruediv__ acos asin cosh cosine_similarity cum
     layer_norm log log10 log1p log2 log_softmax logsumexp norm normalize pow reciprocal renorm rsqrt sinh softmax
     softmin softplus sum tan"""
 _WIDENED_NAMES = frozenset(_WIDENED.split())
-_FACTORIES = {torch.arange, torch.empty, torch.full, torch.ones, torch.rand, torch.randint, torch.randn, torch.zeros}
 
 
 def _case_asks() -> bool:
@@ -54,34 +52,34 @@ class _Redirect(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
     def __torch_function__(
         self, function: Callable[..., Any], _types: object, args: Sequence[Any] = (), kwargs: Mapping[str, Any] = {}
     ) -> Any:
-        if function is torch.device:
+        if function in (torch.device, torch._C._nn._parse_to):
             return function(*args, **kwargs or {})
         if function is torch.Tensor.pin_memory:
             return args[0]
         if function is torch.Tensor.cuda:
-            return _moved(args[0])
+            return host.copied_from(args[0])
+        if function is torch.Tensor.cpu:
+            return host.copied_to(args[0])
         if function is torch.Tensor.get_device and _case_asks():
             return 0
         if function is torch.Tensor.to and args[1:] and type(args[1]) is int:
             args = (args[0], _CUDA, *args[2:])
         kwargs = kwargs or {}
-        if function is torch.Tensor.to and any(_on_cpu(each) is not each for each in (*args, *kwargs.values())):
-            args = (_moved(args[0]), *args[1:])
+        targets = [kwargs.get("device")]
+        if function in (torch.Tensor.to, torch.Tensor.type_as):
+            targets += args[1:]
+            if any(_on_cpu(each) is not each or host.is_outside(each) for each in targets):
+                args = (host.copied_from(args[0]), *args[1:])
+        # torch's own code sees every tensor on the CPU, so only the case means the host when it names that device.
+        to_host = any(isinstance(each, str | torch.device) and str(each) == "cpu" for each in targets) and _case_asks()
+        if to_host and function is torch.Tensor.to:
+            args = (host.copied_to(args[0]), *args[1:])
         if _autocasting("cpu") and getattr(function, "__name__", None) in _WIDENED_NAMES:
             args, kwargs = list(map(_widened, args)), {name: _widened(value) for name, value in kwargs.items()}
         result = _redirected(function, *args, **kwargs)
-        if function in _FACTORIES and not (kwargs.keys() & {"device", "out"} or _device.CURRENT_DEVICE):
-            _storage(result).on_host = True
+        if to_host or (targets[0] is None and host.holds_operands([*args, *kwargs.values()])):
+            host.mark(result)
         return result
-
-
-def _storage(tensor: Any) -> Any:
-    return tensor.untyped_storage() if torch._C._has_storage(tensor) else types.SimpleNamespace()
-
-
-def _moved(tensor: Any) -> Any:
-    """A move to the GPU leaves behind the storage around a slice, in which an overrun would pass for a halo."""
-    return tensor.clone() if hasattr(_storage(tensor), "on_host") else tensor
 
 
 def _widened(value: Any) -> Any:
@@ -244,6 +242,8 @@ def install() -> None:
     _claim("is_cpu", False)
     torch.Tensor.record_stream = _Stream.synchronize
 
+    for name in ("from_numpy", "frombuffer"):  # No mode sees these.
+        around(torch, name)(lambda make, *arguments, **options: host.mark(make(*arguments, **options)))
     for name in ("custom_fwd", "custom_bwd"):
         around(torch.amp, name)(_redirected)
     for name in ("get_autocast_dtype", "set_default_device", "load"):

@@ -117,6 +117,22 @@ def _atomic(
     return TensorHandle(before.reshape(at.data.shape), tl.bfloat16)
 
 
+def _padded(loaded: Any, padding: Any, block: Any, where: Any) -> Any:
+    """Triton casts a padding of NaN to the integers that stand for a narrow type, which gives a number."""
+    if is_narrow(loaded.dtype) and padding == ir.PADDING_OPTION.PAD_NAN:
+        _, inside = block.materialize_pointers(where)
+        loaded.data[~(inside.data if isinstance(inside, TensorHandle) else inside)] = rounded(np.nan, loaded.dtype).data
+    return loaded
+
+
+def _load_block(load: Callable[..., Any], builder: Any, block: Any, checked: Any, padding: Any, *more: Any) -> Any:
+    return _padded(load(builder, block, checked, padding, *more), padding, block, checked)
+
+
+def _load_described(load: Callable[..., Any], builder: Any, block: Any, offsets: Any, *more: Any) -> Any:
+    return _padded(load(builder, block, offsets, *more), getattr(block, "padding", None), block, offsets)
+
+
 def _in_one_bit(operate: Callable[..., Any], builder: Any, left: Any, right: Any) -> Any:
     """A sum or difference of truth values wraps when compiled. NumPy takes a sum for `or`, and refuses the other."""
     are_truths = isinstance(left, TensorHandle) and left.data.dtype == bool  # triton-sanitizer passes symbols.
@@ -136,6 +152,9 @@ def install() -> None:
     around(InterpreterBuilder, "create_fp_to_fp")(_cast)
     around(InterpreterBuilder, "create_dot")(_dot)
     around(InterpreterBuilder, "create_atomic_rmw")(_atomic)
+    around(InterpreterBuilder, "create_descriptor_load")(_load_described)
+    if hasattr(InterpreterBuilder, "create_tensor_pointer_load"):  # Triton 3.9 has no block pointers.
+        around(InterpreterBuilder, "create_tensor_pointer_load")(_load_block)
     InterpreterBuilder.get_bf16 = lambda _, value: rounded([value], tl.bfloat16)
     InterpreterBuilder.get_all_ones_value = _all_ones
     # These two ignore a NaN when compiled.

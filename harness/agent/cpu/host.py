@@ -1,0 +1,53 @@
+"""Remembers which tensors would be in the host's memory, so that a move between devices copies them as it would.
+
+Without the copy, a moved slice would keep the storage around it, in which an overrun passes for a halo.
+"""
+
+import types
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch.utils import _device
+
+
+def _storage(tensor: Any) -> Any:
+    return tensor.untyped_storage() if torch._C._has_storage(tensor) else types.SimpleNamespace()
+
+
+def _tensors(value: object) -> Iterator[Any]:
+    if isinstance(value, torch.Tensor):
+        yield value
+    elif isinstance(value, list | tuple):
+        for each in value:
+            if isinstance(each, torch.Tensor | list | tuple):
+                yield from _tensors(each)
+
+
+def is_outside(value: object) -> bool:
+    """Tell whether this is a tensor that would be on the GPU."""
+    return isinstance(value, torch.Tensor) and not hasattr(_storage(value), "on_host")
+
+
+def holds_operands(operands: list[object]) -> bool:
+    """Tell whether an operation that names no device runs on the host. One without tensors is a factory."""
+    is_factory = True
+    for tensor in _tensors(operands):
+        if is_outside(tensor):
+            return False
+        is_factory = False
+    return not (is_factory and _device.CURRENT_DEVICE)
+
+
+def mark(result: Any) -> Any:
+    for tensor in _tensors(result):
+        _storage(tensor).on_host = True
+    return result
+
+
+def copied_from(tensor: Any) -> Any:
+    return tensor if is_outside(tensor) else tensor.clone()
+
+
+def copied_to(tensor: Any) -> Any:
+    return mark(tensor.clone()) if is_outside(tensor) else tensor
