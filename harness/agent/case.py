@@ -35,6 +35,7 @@ class Result:
     skipped: str | None = None
     unproven: str | None = None
     repeated: bool = False
+    in_teardown: bool = False
     listed: tuple[str, ...] = ()
     has_tests: bool = False
     measurements: dict[str, Any] = field(default_factory=dict)

@@ -103,6 +103,7 @@ class TaskReport:
     error: str | None = None
     skipped: str | None = None
     repeated: bool = False  # A rehearsal came before.
+    in_teardown: bool = False  # Only the teardown of a fixture that serves several tests has failed.
     stays: bool = False  # The session is fit for another task.
     tool_error: str | None = None
     unproven: str | None = None

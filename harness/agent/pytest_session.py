@@ -19,6 +19,7 @@ from _pytest.python import path_matches_patterns
 from _pytest.runner import runtestprotocol
 
 from .inputs import is_installed
+from .runtime import summary_of
 
 if TYPE_CHECKING:
     from .case import CaseProcess
@@ -142,6 +143,7 @@ class _Session:
                 self._run_test()
             self.finished = True
             if not process.next_task():
+                self._tear_down_to(None)
                 return True
 
     @pytest.hookimpl(tryfirst=True)
@@ -272,6 +274,8 @@ class _Session:
             state.teardown_exact(parent)
         except (Exception, pytest.fail.Exception) as error:
             sys.excepthook(type(error), error, error.__traceback__)
+            if not (result := self._process.result).code:
+                result.in_teardown, result.error = True, f"a shared fixture failed in teardown: {summary_of(error)}"
             self._process.failed(error)
         self._process.synchronise()
 

@@ -206,6 +206,8 @@ class Lane:
         if _OUT_OF_MEMORY.search(outcome.detail or "") and (self._rules.crowded or crowded or self._sessions):
             self._keep_sessions(0)
             return self._queues.deferred if self._rules.crowded else again
+        if ending.report and ending.report.in_teardown:
+            return None  # Alone, this test may not use the fixture, and the error would be lost.
         lost = ending.lost_its_parent or (ending.is_python and ending.report is None and crowded)
         return again if lost or not ending.was_alone else None
 

@@ -92,6 +92,27 @@ def test_each_test_has_its_own_log_and_the_seed_that_it_has_alone(shared):
     assert len({line for row in runs for line in draws(row)}) == 6
 
 
+@pytest.mark.parametrize("second", ["pass", "threading.Timer(0.1, print).start()"], ids=["ends", "is replaced"])
+def test_an_error_in_the_teardown_of_another_tests_fixture_is_not_lost(tmp_path, second):
+    tests = f"""
+        import os, pathlib, threading, pytest, _note
+        @pytest.fixture(scope="session")
+        def guard():
+            yield
+            raise OSError("the guard bytes changed")
+        @pytest.mark.parametrize("number", range(3))
+        def test_only_the_first_run_uses_it(request, number):
+            _note.note("ran")
+            runs = pathlib.Path(os.environ["NOTES"]).read_text().count("ran")
+            if runs == 1: request.getfixturevalue("guard")
+            if runs == 3: {second}
+    """
+    runs, _ = run(tmp_path, {"test_a.py": tests}, "--repeats", 1)
+    assert [row["detail"] for row in runs if row["status"] != "ok"] == [
+        "a shared fixture failed in teardown: OSError: the guard bytes changed"
+    ]
+
+
 def test_a_session_is_replaced_and_a_failure_is_judged_alone(tmp_path):
     tests = """
         import ctypes, threading, time, pytest, _note
