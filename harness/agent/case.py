@@ -168,7 +168,7 @@ class CaseProcess:
 
     def _begin_task(self) -> None:
         _write_output_to(self.task.log)
-        self._open = True
+        self._open, self.runtime.timed = True, self.task.timed
         self._post("preparing")
         self.runtime.begin_probes(self.task.folder)
 

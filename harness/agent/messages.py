@@ -89,6 +89,7 @@ class TaskRequest:
     log: str = ""
     folder: str = ""
     following: tuple[str, str] | None = None  # Fixtures that this file and node share with the test stay set up.
+    timed: bool = True  # Otherwise its time does not count, and it may use cores that are idle.
     rehearse: bool = False  # If the test pays for the first use of something, it is run again for its time.
 
 

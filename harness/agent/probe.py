@@ -18,6 +18,7 @@ class Probe:
     """
 
     folder: Path  # This is the current trial's folder, which the campaign keeps unless it stays empty.
+    allows_compiling_in_threads = False  # If every probe does, an untimed trial compiles a tuner's configs at once.
 
     def __init__(self, levels: Mapping[str, str], device: Device) -> None:
         self.levels = levels

@@ -30,6 +30,7 @@ class Runtime:
         self.torch: Any = None
         self.probes: list[Probe] = []
         self.tool_error: str | None = None
+        self.timed = True
         self._frozen_files: list[Any] = []
         self.launched: Callable[[], None] = lambda: None  # This is called as each launch begins.
 
@@ -89,6 +90,10 @@ class Runtime:
             self.probes = [watch, *(_probe_class(name)(levels, device) for name in self.setup.probes)]
             for probe in self.probes:
                 probe.preload()
+            if device != "cpu" and all(probe.allows_compiling_in_threads for probe in self.probes):
+                from . import compile_ahead
+
+                compile_ahead.install(lambda: not self.timed)
 
     @property
     def _latest_variables(self) -> dict[str, str]:

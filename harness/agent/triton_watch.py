@@ -17,6 +17,7 @@ from .probe import Probe
 
 class TritonWatch(Probe):
     launched: Callable[[], None]
+    allows_compiling_in_threads = True
 
     def preload(self) -> None:
         self.begin()
@@ -51,8 +52,9 @@ class TritonWatch(Probe):
 
     def _compiled(self, **event: Any) -> None:
         if not event["cache_hit"]:
+            seconds = event["times"].total / 1e6  # Another thread may run during this call, but not during the sums.
             self.notes["compilations"] += 1
-            self.notes["compile_s"] += event["times"].total / 1e6
+            self.notes["compile_s"] += seconds
         if self._other_listener:
             self._other_listener(**event)
 

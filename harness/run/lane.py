@@ -167,7 +167,7 @@ class Lane:
         if job.task is None:
             return job
         trial = entry.trial
-        task = replace(job.task, seed=trial.case.seed(trial.repeat))
+        task = replace(job.task, seed=trial.case.seed(trial.repeat), timed=self._rules.timed)
         if trial.start == "shared" and not entry.last_try:
             following = self._queues.following(self._index, trial)
             task = replace(task, following=following.case.test if following else None, rehearse=self._rules.timed)

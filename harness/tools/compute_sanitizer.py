@@ -53,6 +53,7 @@ _DETECTS: dict[str, tuple[Bug, ...]] = {
 class Attached(Probe):
     """A forked child gets no closing summary, so it leaves its own proof that the sanitizer was with it to the end."""
 
+    allows_compiling_in_threads = True
     _attached = False
 
     def end(self) -> None:

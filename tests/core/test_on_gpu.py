@@ -83,3 +83,24 @@ def test_each_kernel_timer_times_each_launch_of_its_own_test(tmp_path):
     assert len(runs) == 12
     assert all(row["duration_ns"] > 0 for row in launches)
     assert {row["kernel_method"] for row in runs} == {"cupti", "cuda-events"}
+
+
+@pytest.mark.parametrize("tool", ["compute-sanitizer", "kernelcheck"])
+def test_a_bug_in_one_of_the_configs_that_were_compiled_at_once_is_found(tmp_path, tool):
+    tuned = """
+        import torch, triton, triton.language as tl
+
+        @triton.autotune([triton.Config({"size": size}) for size in (64, 128, 256, 1024, 512)], key=[])
+        @triton.jit
+        def fill(target, size: tl.constexpr):
+            tl.store(target + tl.arange(0, size), 1)
+
+        def test_fits(): fill[(1,)](torch.zeros(1024, device="cuda"))
+        def test_overruns(): fill[(1,)](torch.zeros(1000, device="cuda", dtype=torch.half))
+    """
+    write(tmp_path / "tuned", {"test_tuned.py": tuned})
+    runs = run(tmp_path, "--suite", "tuned", "--tool", tool, "--repeats", 1, "--jobs", 2)
+    assert {row["case"].partition("::test_")[2]: row["verdict"] for row in runs} == {
+        "fits": "clean",
+        "overruns": "findings",
+    }

@@ -17,6 +17,8 @@ def source_digest() -> str:
 
 
 class Checking(Probe):
+    allows_compiling_in_threads = True
+
     def preload(self) -> None:
         self.uninitialised = self.levels.get("uninitialised") == "on"
         self._running = False

@@ -1,0 +1,66 @@
+"""Compiles a tuner's configs side by side on idle cores. Triton takes them one at a time, which can take minutes.
+
+Each config is still launched and timed by the tuner, and one that fails to compile fails again in the tuner's hands.
+"""
+
+import contextlib
+import functools
+import os
+import warnings
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import triton
+from triton.runtime.autotuner import Autotuner, Heuristics
+
+from ..model import release
+
+_OLDEST_TRITON = "3.6"
+
+
+def install(is_allowed: Callable[[], bool]) -> None:
+    if release(triton.__version__) < release(_OLDEST_TRITON):
+        return
+    prune, bench = Autotuner.prune_configs, Autotuner._bench
+
+    @functools.wraps(prune)
+    def remembering(tuner: Any, *arguments: Any, **options: Any) -> Any:
+        configs = prune(tuner, *arguments, **options)
+        # A config's own hook may change the arguments, and so decide what is compiled.
+        tuner._not_compiled = [each for each in configs if not each.pre_hook] if isinstance(configs, list) else []
+        return configs
+
+    @functools.wraps(bench)
+    def after_compiling(tuner: Any, *arguments: Any, config: Any, **options: Any) -> Any:
+        waiting = getattr(tuner, "_not_compiled", [])
+        if waiting and waiting[0] is config and is_allowed() and _is_plain(tuner.fn):
+            count = 1 + _idle_cores()
+            configs, waiting[:count] = waiting[:count], []
+            if configs[1:]:
+                _compile(tuner.fn, configs, arguments, options)
+        return bench(tuner, *arguments, config=config, **options)
+
+    Autotuner.prune_configs, Autotuner._bench = remembering, after_compiling
+
+
+def _is_plain(kernel: Any) -> bool:
+    """Any other wrapper might launch the kernel when it is asked only to compile it."""
+    return _is_plain(kernel.fn) if type(kernel) is Heuristics else type(kernel) is triton.JITFunction
+
+
+def _idle_cores() -> int:
+    running = int(Path("/proc/loadavg").read_text().split()[3].partition("/")[0])
+    return max(0, len(os.sched_getaffinity(0)) - running)
+
+
+def _compile(kernel: Any, configs: Sequence[Any], arguments: Sequence[Any], options: dict[str, Any]) -> None:
+    with (
+        warnings.catch_warnings(),  # The compiler changes the filters, and its threads may restore each other's.
+        ThreadPoolExecutor(len(configs)) as pool,
+        triton.AsyncCompileMode(pool, ignore_errors=True),
+    ):
+        for config in configs:
+            with contextlib.suppress(Exception):
+                kernel.run(*arguments, **options | config.all_kwargs() | {"warmup": True})
