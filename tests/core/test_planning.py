@@ -96,7 +96,6 @@ def test_the_container_experiments_hold_every_tool_that_suits_the_device(device,
         suited -= {"nvprof", "rocprof"}  # superseded
         suited -= {"asserts", "triton-debug"}  # these are yardsticks for planted bugs
         suited -= {"kernel-time"} if device == "cpu" else set()  # there it times only the interpreter
-        suited -= {"tritonparse"} if device == "cpu" else set()  # it sees nothing under the interpreter
         assert len(suites) == 6
         assert all(by_suite)
         assert {config.tool for own in by_suite for config in own} >= suited

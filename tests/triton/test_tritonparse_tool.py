@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import kerneltrials, rows, write
+from support import fake_gpus, kerneltrials, rows, write
 
 pytest.importorskip("tritonparse")
 
@@ -15,15 +15,20 @@ FILES = {
     "experiment.toml": """
         suites = "cases"
         repeats = 1
-        device = "cpu"
+        environment.TRITON_LIBCUDA_PATH = "/absent"  # Triton would look for the driver's library.
         [[configs]]
         tool = "tritonparse"
         levels.tensors = "on"
     """,
+    "cases/suite.toml": 'python_path = "."\npreload = "_synthetic"',
+    "cases/_synthetic.py": """
+        import _stand_in_gpu, torch
+        _stand_in_gpu.install()
+        torch.cuda.synchronize = lambda: None
+    """,
     "cases/nothing.py": "import triton\n",
     "cases/traced.py": """
-        import _stand_in_gpu, torch, triton, triton.language as tl
-        _stand_in_gpu.install()
+        import torch, triton, triton.language as tl
 
         @triton.jit
         def twice(x):
@@ -55,15 +60,15 @@ runpy.run_path(sys.argv[1], run_name="__main__")
 def campaign(tmp_path_factory):
     folder = write(tmp_path_factory.mktemp("traced"), FILES)
     shutil.copy(Path(__file__).with_name("stand_in_gpu.py"), folder / "cases/_stand_in_gpu.py")
-    done = kerneltrials("run", folder / "experiment.toml", "--out", folder / "first")
-    assert done.returncode == 1, done.stdout + done.stderr  # for the case that leaves no trace
+    done = kerneltrials("run", folder / "experiment.toml", "--out", folder / "first", env=fake_gpus(folder))
+    assert done.returncode == 0, done.stdout + done.stderr
     return (folder / "first").rename(folder / "moved")
 
 
 def test_events_become_rows_and_only_the_parsed_trace_is_kept(campaign):
     runs = {run["case"]: run for run in rows(campaign)}
     assert (runs["traced.py"]["status"], runs["traced.py"]["launches"]) == ("ok", 2)
-    assert runs["nothing.py"]["status"] == "unavailable"
+    assert runs["nothing.py"]["detail"] == "tritonparse saw no Triton kernel"
     metrics = {row["name"]: row["value"] for row in rows(campaign, "metrics") if row["kernel"] == "gather"}
     assert (metrics["launches"], metrics["compilations"] + metrics["cache_hits"]) == (2, 1)
     assert [file.name for file in campaign.rglob("*.ndjson*")] == ["trace_mapped.ndjson.gz"]

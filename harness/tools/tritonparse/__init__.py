@@ -47,6 +47,7 @@ class Tracing(Probe):
 class Tritonparse(Tool):
     name = "tritonparse"
     summary = "traces compilations and launches, for its viewer and for reproducers"
+    devices = ("cuda", "rocm")  # Triton's interpreter compiles nothing, and calls none of the hooks.
     kinds = ("triton",)
     factors = (
         Factor("tensors", {"off": {}, "on": {}}, "off", meaning="whether the trace describes each launch's tensors"),
@@ -75,13 +76,7 @@ class Tritonparse(Tool):
             return Reading(status="failed", detail=str(error).replace(str(raw), "the trace"))
         finally:
             shutil.rmtree(raw, ignore_errors=True)  # its files are named after the user and the host
-        if evidence.status != "ok":
-            return Reading()
-        if evidence.device == "cpu":
-            return Reading(
-                status="unavailable", detail="tritonparse sees nothing under Triton's interpreter; use a GPU"
-            )
-        return Reading(detail="tritonparse saw no Triton kernel")
+        return Reading(detail="tritonparse saw no Triton kernel" if evidence.status == "ok" else None)
 
 
 TOOL = Tritonparse()
