@@ -2,7 +2,7 @@
 
 from ..api import Host, NotOffered, Setting
 from ..machine.programs import find_program, program_version
-from .nvidia import COUNTERS_DENIED, cuda_folders, literal
+from .nvidia import COUNTERS_DENIED, check_counters_allowed, cuda_folders, literal
 from .profiler import COLLECT, Profiler
 from .profiles.nvidia_metrics import NVPROF_METRICS
 
@@ -26,6 +26,9 @@ class Nvprof(Profiler):
         if host.arch and int(host.arch.removeprefix("sm_")) >= _FIRST_UNSUPPORTED:
             raise NotOffered(f"nvprof does not support {host.arch}; {_SUCCESSORS}")
         return program_version(_program(), "--version")
+
+    def check_counters(self) -> None:
+        check_counters_allowed()
 
     def prefix(self, setting: Setting) -> list[str]:
         counters = self.counters(setting.config)

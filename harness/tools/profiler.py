@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..api import Config, Evidence, Factor, Reading, Start, Tool, ToolTraits
+from ..api import Config, Evidence, Factor, NotOffered, Reading, Start, Tool, ToolTraits
 from ..model import Status
 from ..results.errors import InputError
 
@@ -35,10 +35,17 @@ class Profiler(Tool):
             return ()
         return re.findall(r"[^\s,]+", config.environment.get(COUNTERS_VARIABLE, "")) or self.default_counters
 
+    def check_counters(self) -> None:
+        """Raise NotOffered, with the remedy, if this host is known to deny the counters or to get them wrong."""
+
     def read(self, evidence: Evidence) -> Reading:
         try:
+            if self.counters(evidence.config):
+                self.check_counters()
             reading = self.interpret(evidence, self._files(evidence)) if evidence.status == "ok" else Reading()
             return reading if reading.kernels is not None else self._refusal(evidence) or reading
+        except NotOffered as error:
+            return Reading(status="skipped", detail=str(error))
         finally:
             for pattern in self.private:
                 for file in evidence.folder.glob(pattern):

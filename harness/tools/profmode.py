@@ -4,7 +4,7 @@ from typing import Literal
 
 from ..api import Host, Tool
 from ..machine.pythons import find_python
-from ..model import Device, Unavailable
+from ..model import Device, NotOffered, Unavailable
 from . import ncu, nsys, nvprof, rocprof, rocprofv3
 
 
@@ -25,6 +25,8 @@ def _first_available(device: Device, *tools: Tool) -> Tool:
     for tool in tools:
         try:
             tool.version(Host(device, find_python()))
+        except NotOffered:
+            pass  # The host would deny the older profiler too, and this one's trials give the remedy.
         except Unavailable:
             continue
         return tool

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from ..api import NotOffered
 from ..machine.gpus import find_gpus
 from ..machine.programs import find_program, program_version
 
@@ -15,16 +16,15 @@ def rocm_program(name: str, remedy: str) -> str:
     return find_program(name, remedy, [Path(os.environ.get("ROCM_PATH", "/opt/rocm")) / "bin"])
 
 
-def unsteady_power() -> str | None:
-    """Return the remedy if the GPU is a Radeon whose counters would be wrong, often 0, in its present power state."""
+def check_steady_power() -> None:
+    """Raise NotOffered if the GPU is a Radeon whose counters would be wrong, often 0, in its present power state."""
     for gpu in find_gpus("rocm"):
         level = CARDS / f"{gpu.render_node}/device/power_dpm_force_performance_level"
         if gpu.arch.startswith(("gfx11", "gfx12")) and level.exists() and not level.read_text().startswith("profile_"):
-            return (
+            raise NotOffered(
                 f"a {gpu.arch} counts correctly only in a stable power state; run `sudo amd-smi set -l stable_std` on "
                 "the host, and `sudo amd-smi set -l auto` before you measure times again"
             )
-    return None
 
 
 def rocm_version(program: str) -> str:

@@ -2,7 +2,7 @@
 
 from ..api import Host, Setting
 from .profiler import COLLECT, Profiler
-from .rocm import COUNTERS, rocm_program, rocm_version
+from .rocm import COUNTERS, check_steady_power, rocm_program, rocm_version
 
 
 class Rocprof(Profiler):
@@ -15,6 +15,9 @@ class Rocprof(Profiler):
 
     def version(self, host: Host) -> str:
         return rocm_version(_program())
+
+    def check_counters(self) -> None:
+        check_steady_power()
 
     def prefix(self, setting: Setting) -> list[str]:
         request = []

@@ -14,7 +14,7 @@ from ..api import (
     Setting,
 )
 from .profiler import COLLECT, Profiler, opening
-from .rocm import COUNTERS, rocm_program, rocm_version, unsteady_power
+from .rocm import COUNTERS, check_steady_power, rocm_program, rocm_version
 
 FORMAT = Factor("format", {"csv": {}, "rocpd": {}}, "csv", role="variant")  # ROCm 6 has only CSV
 _UNLOCKED = "could not be locked for profiling due to lack of permissions"
@@ -34,6 +34,9 @@ class Rocprofv3(Profiler):
     def version(self, host: Host) -> str:
         return rocm_version(_program())
 
+    def check_counters(self) -> None:
+        check_steady_power()
+
     def prefix(self, setting: Setting) -> list[str]:
         # Each process writes its own files, and a fixed name would keep only the last one's.
         return [_program(), *self.options(setting.config), "-d", str(setting.folder / "rocprofv3"), "-o", "%pid%", "--"]
@@ -48,8 +51,6 @@ class Rocprofv3(Profiler):
 
     def interpret(self, evidence: Evidence, files: Sequence[Path]) -> Reading:
         reading = super().interpret(evidence, files)
-        if self.counters(evidence.config) and (remedy := unsteady_power()):
-            return Reading(status="skipped", detail=remedy)
         if reading.counters is None or _UNLOCKED not in opening(evidence.log):
             return reading
         # Denied, it only warns, and its counters may read 0.

@@ -1,5 +1,7 @@
 """Tools that a host cannot offer. The driver's files are synthetic, in the form that its source writes."""
 
+import gc
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -9,7 +11,7 @@ from support import write
 from kerneltrials.harness.agent.runtime import Runtime
 from kerneltrials.harness.api import Config, Host, NotOffered, Reading, Unavailable
 from kerneltrials.harness.machine.pythons import find_python
-from kerneltrials.harness.tools import ncu, nvidia, nvprof, profiler, rocm, rocprofv3
+from kerneltrials.harness.tools import ncu, nvidia, nvprof, profiler, profmode, rocm, rocprof, rocprofv3
 from kerneltrials.harness.tools.compute_sanitizer import read_log
 
 
@@ -27,6 +29,8 @@ def test_denied_counters_are_known_beforehand_but_a_missing_ncu_is_a_failure(tmp
     write(tmp_path, {"ncu": "#!/bin/sh\necho 2025.3"}).joinpath("ncu").chmod(0o755)
     with pytest.raises(NotOffered, match="NVreg_RestrictProfilingToAdminUsers=0"):
         ncu.TOOL.version(host)
+    write(tmp_path, {"nvprof": "#!/bin/sh\necho 12.8"}).joinpath("nvprof").chmod(0o755)
+    assert profmode.profiler_for("nvidia", "metrics")[0] == "ncu"
     with monkeypatch.context() as admin:
         admin.setattr(nvidia, "_capabilities", lambda: 1 << 21)
         assert ncu.TOOL.version(host) == "2025.3"
@@ -36,6 +40,7 @@ def test_denied_counters_are_known_beforehand_but_a_missing_ncu_is_a_failure(tmp
         nvprof.TOOL.version(host)
 
 
+@pytest.mark.parametrize("tool", [rocprofv3.TOOL, rocprof.TOOL], ids=lambda tool: tool.name)
 @pytest.mark.parametrize(
     ("target", "level", "collect", "status"),
     [
@@ -47,13 +52,14 @@ def test_denied_counters_are_known_beforehand_but_a_missing_ncu_is_a_failure(tmp
     ],
 )
 def test_a_radeons_counters_need_steady_power(
-    tmp_path, monkeypatch, every_card_visible, target, level, collect, status
+    tmp_path, monkeypatch, every_card_visible, tool, target, level, collect, status
 ):
     plug_amd(monkeypatch, tmp_path, (target, 192, 24))
     monkeypatch.setattr(rocm, "CARDS", write(tmp_path, {"renderD128/device/power_dpm_force_performance_level": level}))
     monkeypatch.setattr(profiler.Profiler, "interpret", lambda *_: Reading())
-    evidence = SimpleNamespace(config=Config("it", "rocprofv3", {"collect": collect}))
-    assert rocprofv3.TOOL.interpret(evidence, []).status == status
+    config = Config("it", tool.name, {"collect": collect})
+    reading = tool.read(SimpleNamespace(config=config, status="ok", folder=tmp_path))
+    assert (reading.status, "amd-smi set -l stable_std" in (reading.detail or "")) == (status, bool(status))
 
 
 def test_a_preload_that_asks_for_a_gpu_does_not_start_amds_driver(tmp_path, monkeypatch):
@@ -65,10 +71,13 @@ def test_a_preload_that_asks_for_a_gpu_does_not_start_amds_driver(tmp_path, monk
     monkeypatch.setattr(torch._C, "_cuda_getDeviceCount", lambda: starts.append(1) or 1)
     monkeypatch.setenv("PYTORCH_NVML_BASED_CUDA_CHECK", "1")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
-    runtime = Runtime(SimpleNamespace(device="rocm"))
+    monkeypatch.setattr(gc, "freeze", lambda: None)
+    monkeypatch.syspath_prepend(write(tmp_path, {"asking.py": "import torch\nfound = torch.cuda.is_available()"}))
+    setup = {"device": "rocm", "python_path": [], "preload": ["asking"], "before_import": {}}
+    runtime = Runtime(SimpleNamespace(**setup, frameworks=False, pytest=False))
     runtime.torch = torch
-    with runtime._one_amd_gpu():
-        assert (torch.cuda.is_available(), starts) == (True, [])
+    runtime.import_all()
+    assert (sys.modules.pop("asking").found, starts) == (True, [])
     assert (torch.cuda.is_available(), starts) == (True, [1])
 
 
