@@ -126,6 +126,7 @@ class AmdAsan(Tool):
             cards = ", ".join(_XNACK_CARDS)
             raise NotOffered(f"AddressSanitizer needs a card with XNACK ({cards}); on a {host.arch}, use kernelcheck")
         runtime, hip = _libraries()
+        host.python.require_triton(self.name, "3.5")  # An older one has no hook that tells which kernels it loads.
         return f"clang {runtime.parents[2].name}, {hip.resolve().name}"
 
     def start(self, config: Config) -> Start:

@@ -13,7 +13,7 @@ from support import write
 
 from kerneltrials.harness.api import Host, Setting
 from kerneltrials.harness.machine.pythons import find_python
-from kerneltrials.harness.model import Case, Config, Evidence, Finding, NotOffered, Unavailable
+from kerneltrials.harness.model import Case, Config, Evidence, Finding, NotOffered, PythonEnv, Unavailable
 from kerneltrials.harness.tools.amd_asan import TOOL
 
 CONFIG = Config("amd-asan", "amd-asan")
@@ -44,6 +44,8 @@ def test_it_needs_rocms_libraries_and_preloads_the_runtime_first(tmp_path, monke
     with pytest.raises(Unavailable, match="ASan packages"):
         TOOL.version(Host("rocm", find_python()))
     write(tmp_path, {RUNTIME: "", "lib/asan/libamdhip64.so": ""})
+    with pytest.raises(Unavailable, match=r"needs Triton 3\.5"):
+        TOOL.version(Host("rocm", PythonEnv("python", "3.11.0", {"triton": "3.4.0"}, [])))
     variables = TOOL.environment(Setting(CONFIG, "rocm", "triton", Path("/my results")))
     assert variables["LD_PRELOAD"] == f"{tmp_path / RUNTIME}:{tmp_path}/lib/asan/libamdhip64.so"
     assert variables["ASAN_SYMBOLIZER_PATH"] == f"{tmp_path}/lib/llvm/bin/llvm-symbolizer"
@@ -123,7 +125,7 @@ def test_silence_without_proof_is_not_clean(tmp_path, proof, launches, reason):
 
 PROBED = """
     import json, stand_in_gpu, torch, triton, triton.language as tl
-    from kerneltrials.harness.tools.amd_asan import Instrumentation
+    from kerneltrials.harness.tools import amd_asan
 
     @triton.jit
     def plain(out):
@@ -134,7 +136,8 @@ PROBED = """
         tl.store(out, 1.0)
 
     stand_in_gpu.install(stand_in_gpu.MI300)
-    probe = Instrumentation({}, "rocm")
+    probe = amd_asan.Instrumentation({}, "rocm")
+    amd_asan.load_torchs_lazy_library = lambda: probe.notes.update(lazy_library=True)
     probe.preload()
     plain[(1,)](torch.zeros(1))
     triton.knobs.compilation.enable_asan = True
@@ -153,4 +156,4 @@ def test_the_probe_tells_really_instrumented_code_from_plain(tmp_path):
     }
     script = write(tmp_path, {"probed.py": PROBED}) / "probed.py"
     printed = subprocess.check_output([sys.executable, script], env=os.environ | variables)
-    assert json.loads(printed) == {"runtime": False, "plain_hip": False, "unchecked": ["plain"]}
+    assert json.loads(printed) == {"lazy_library": True, "runtime": False, "plain_hip": False, "unchecked": ["plain"]}
