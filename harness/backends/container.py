@@ -83,7 +83,7 @@ def run_in_container(invocation: Invocation, options: ContainerOptions) -> int:
 
 
 def _say_estimate(invocation: Invocation) -> None:
-    if minutes := invocation.experiment.minutes:
+    if (minutes := invocation.experiment.minutes) and invocation.experiment.device != "cpu":
         estimate = f"All of '{invocation.request.experiment}' takes about {minutes:g} minutes on one data-centre GPU"
         print(f"{estimate}, once the image is built.", file=sys.stderr)
 

@@ -7,10 +7,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from platforms.cards import Card, plug_nvidia
-from support import kerneltrials
+from platforms.cards import Card, plug_amd, plug_nvidia
+from support import kerneltrials, write
 
-from kerneltrials.harness.backends import container, slurm, watch
+from kerneltrials.harness.backends import container, host, slurm, watch
 from kerneltrials.harness.backends.engines.base import Engine, Image
 from kerneltrials.harness.cli.backends import parse_invocation
 from kerneltrials.harness.machine import strangers
@@ -41,10 +41,10 @@ def launch(tmp_path, monkeypatch):
     plug_nvidia(monkeypatch, Card("T400", 2, "GPU-display"), Card("H100", 80, "GPU-a"))
     monkeypatch.chdir(tmp_path)
 
-    def run(complaint=None):
+    def run(complaint=None, arguments=("--device=cuda",)):
         engine = Recording(complaint)
         monkeypatch.setattr(container, "choose_engine", lambda *_: engine)
-        container.run_in_container(parse_invocation(["--device=cuda"]), container.ContainerOptions(image="image"))
+        container.run_in_container(parse_invocation(arguments), container.ContainerOptions(image="image"))
         return engine.launches
 
     return run
@@ -54,6 +54,30 @@ def test_the_container_gets_the_chosen_gpu_and_a_small_kernel_comes_first(launch
     first, campaign = launch()
     assert Path(first.command[-2]).name == "small_kernel.py"
     assert (campaign.gpus, campaign.environment["CUDA_VISIBLE_DEVICES"]) == (["GPU-a"], "GPU-a")
+
+
+def test_the_campaign_is_told_where_the_host_writes_of_strangers(launch):
+    _, campaign = launch()
+    [marker] = (word for word in campaign.command if word.startswith(f"{strangers.WATCH_VARIABLE}="))
+    assert campaign.command[campaign.command.index(marker) - 1] == "env"
+    assert Path(marker.partition("=")[2]).parent in {mount.target for mount in campaign.mounts}
+
+
+def test_the_container_treats_an_amd_card_as_the_host_does(launch, tmp_path, monkeypatch):
+    plug_amd(monkeypatch, tmp_path, (100301, 80, 12))
+    write(tmp_path, {"kfd": "", "dri/renderD128": ""})
+    monkeypatch.setattr(host, "AMD_DEVICES", [str(tmp_path / "kfd"), str(tmp_path / "dri")])
+    chosen = {"HSA_OVERRIDE_GFX_VERSION": "10.3.0", "ROCR_VISIBLE_DEVICES": "0"}
+    for name, value in chosen.items():
+        monkeypatch.setenv(name, value)
+    first, campaign = launch(arguments=["--device=rocm"])
+    assert chosen.items() <= first.environment.items() & campaign.environment.items()
+
+
+@pytest.mark.parametrize(("device", "said"), [("cuda", True), ("cpu", False)])
+def test_a_gpus_duration_is_not_promised_for_a_cpu(launch, capsys, device, said):
+    launch(arguments=["standard", f"--device={device}"])
+    assert ("minutes on one data-centre GPU" in capsys.readouterr().err) == said
 
 
 @pytest.mark.parametrize(
