@@ -9,17 +9,28 @@ import sys
 import tarfile
 import tomllib
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from kerneltrials.harness.results.errors import InputError
-from kerneltrials.harness.suites.upstream import pinned_files, upstream_pins
+from kerneltrials.harness.suites.upstream import find_checkout, pinned_files, upstream_pins
+
+_NO_CLONE = "the artifact is made from a git clone, so that it holds tracked files only"
 
 
-def git(*arguments: str) -> bytes:
+def git(*arguments: str, failure: str = _NO_CLONE) -> bytes:
     done = subprocess.run(["git", *arguments], stdout=subprocess.PIPE, check=False)
     if done.returncode:
-        sys.exit("the artifact is made from a git clone, so that it holds tracked files only")
+        sys.exit(failure)
     return done.stdout
+
+
+def further_licences(checkout: Path) -> Iterator[tuple[str, bytes]]:
+    """Yield the licences of code that a suite has itself borrowed. A sparse checkout lacks their folder, so ask git."""
+    if (checkout / ".git").exists():
+        there = partial(git, "-C", str(checkout), failure=f"git cannot read the licences of {checkout}")
+        for name in there("ls-tree", "-rz", "--name-only", "HEAD", "licenses", "LICENSES").decode().split("\0")[:-1]:
+            yield name, there("cat-file", "blob", f"HEAD:{name}")
 
 
 def upstream_files() -> Iterator[tuple[str, bytes]]:
@@ -31,7 +42,9 @@ def upstream_files() -> Iterator[tuple[str, bytes]]:
         if not any(name.upper().startswith(("LICENSE", "LICENCE", "COPYING")) for name in files):
             sys.exit(f"{suite.name} has no licence file, so it may not be passed on")
         yield f"{suite}/upstream/.commit", pin.commit.encode()
-        yield from ((f"{suite}/upstream/{name}", path.read_bytes()) for name, path in sorted(files.items()))
+        contents = {name: path.read_bytes() for name, path in files.items()}
+        contents.update(further_licences(find_checkout(suite.name, pin, suite)))
+        yield from ((f"{suite}/upstream/{name}", content) for name, content in sorted(contents.items()))
 
 
 def pack(name: str, added: dict[str, bytes]) -> tuple[bytes, int]:

@@ -8,11 +8,16 @@ from support import REPOSITORY, write
 from kerneltrials.harness.suites.upstream import commit_of, find_checkout, upstream_pins
 
 
-def test_the_archive_is_repeatable_checks_out_and_holds_tracked_files_only(tmp_path):
-    clone = write(tmp_path / "clone", {"pyproject.toml": 'project = {name = "p", version = "1"}', "data/é 1.txt": "x"})
-    git = ["git", "-C", clone, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+def commit(folder):
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "first"]):
         subprocess.run([*git, *step], check=True)
+    return commit_of(folder)
+
+
+def test_the_archive_is_repeatable_checks_out_and_holds_tracked_files_only(tmp_path):
+    clone = write(tmp_path / "clone", {"pyproject.toml": 'project = {name = "p", version = "1"}', "data/é 1.txt": "x"})
+    commit(clone)
 
     def pack():
         subprocess.run([sys.executable, REPOSITORY / "containers/artifact.py"], cwd=clone, check=True)
@@ -35,9 +40,7 @@ def test_upstream_suites_go_in_with_their_licences_and_are_found_offline(tmp_pat
     project = 'project = {name = "p", version = "1"}'
     clone = write(tmp_path / "clone", {"pyproject.toml": project, "suites/theirs/suite.toml": suite})
     theirs = write(tmp_path / "up/theirs", {".commit": "a" * 40, "tests/a.py": "", "docs/large.pdf": ""})
-    git = ["git", "-C", clone, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "first"]):
-        subprocess.run([*git, *step], check=True)
+    commit(clone)
 
     def pack():
         command = [sys.executable, REPOSITORY / "containers/artifact.py", "--upstream"]
@@ -54,3 +57,15 @@ def test_upstream_suites_go_in_with_their_licences_and_are_found_offline(tmp_pat
     assert commit_of(checkout) == pin.commit
     assert {path.name for path in checkout.iterdir()} == {".commit", "LICENSE", "tests"}
     assert subprocess.check_output(["sha256sum", "--check", "SHA256SUMS"], cwd=tmp_path / "p-1").count(b"OK") == 5
+
+
+def test_the_licences_that_a_sparse_checkout_leaves_out_go_in_too(tmp_path):
+    theirs = write(tmp_path / "up/theirs", {"LICENSE": "", "tests/a.py": "", "licenses/MIT": "borrowed"})
+    suite = f'upstream = {{url = "absent", commit = "{commit(theirs)}", folders = "tests"}}'
+    subprocess.run(["git", "-C", theirs, "sparse-checkout", "set", "tests"], check=True)
+    project = 'project = {name = "p", version = "1"}'
+    commit(clone := write(tmp_path / "clone", {"pyproject.toml": project, "suites/theirs/suite.toml": suite}))
+    command = [sys.executable, REPOSITORY / "containers/artifact.py", "--upstream"]
+    subprocess.run(command, cwd=clone, env=os.environ | {"KERNELTRIALS_UPSTREAM": str(theirs.parent)}, check=True)
+    with tarfile.open(clone / "dist/p-1-with-upstream.tar.gz") as archive:
+        assert archive.extractfile("p-1/suites/theirs/upstream/licenses/MIT").read() == b"borrowed"
