@@ -258,7 +258,7 @@ def check_operators_for_cuda():
         tl.store(x + tl.arange(0, size), 2 * tl.load(x + tl.arange(0, size)))
 
     def doubled(x: torch.Tensor) -> torch.Tensor:
-        torch.library.wrap_triton(double)[(1,)](out := x.clone(), len(x))
+        torch.library.wrap_triton(double)[(1,)](out := x + torch.zeros(len(x), device=x.device), len(x))
         return out
 
     torch.library.triton_op("mine::traced", doubled, mutates_args=())

@@ -86,7 +86,7 @@ def _widened(value: Any) -> Any:
     return value.float() if isinstance(value, torch.Tensor) and value.dtype in (torch.half, torch.bfloat16) else value
 
 
-def _under_redirect(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+def _under_redirect(function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
     with _Redirect():
         return function(*arguments, **options)
 
@@ -198,7 +198,7 @@ def _answer(owner: Any, name: str, substitute: Callable[..., Any]) -> None:
 
 def _share_operators() -> None:
     """Let an operator that the case registers for CUDA serve every device that has no version of its own."""
-    custom_op, impl = torch.library.custom_op, torch.library.Library.impl
+    custom_op = torch.library.custom_op
 
     def for_any_device(*arguments: Any, device_types: Any = None, **options: Any) -> Any:
         return custom_op(*arguments, device_types=None if "cuda" in (device_types or ()) else device_types, **options)
@@ -207,6 +207,13 @@ def _share_operators() -> None:
         is_own = (dispatch_key or library.dispatch_key) == "CUDA" and library.ns != "aten"
         return impl(library, op_name, fn, "CompositeExplicitAutograd" if is_own else dispatch_key, **options)
 
+    def with_redirect(register: Any, library: Any, op_name: Any, fn: Any, *arguments: Any, **options: Any) -> Any:
+        if fn is not torch.library.fallthrough_kernel:
+            fn = functools.partial(_under_redirect, fn)
+        return register(library, op_name, fn, *arguments, **options)
+
+    # The mode is set aside while it handles an operator, whose Python code may yet allocate on the device.
+    impl = around(torch.library.Library, "impl")(with_redirect)
     _answer(torch.library, "custom_op", for_any_device)
     _answer(torch.library.Library, "impl", for_any_key)
     torch.library.wrap_triton = torch._library.wrap_triton = lambda kernel: kernel  # It refuses an interpreted one.
