@@ -1,4 +1,6 @@
+import fnmatch
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -52,7 +54,7 @@ def test_selections_and_known_failures_name_what_is_upstream(name):
         file, _, function = entry.partition("[")[0].partition("::")
         found = list((checkout / suite.folder).glob(file))
         assert found, entry
-        assert function in ("", "*") or f"def {function}(" in found[0].read_text(), entry
+        assert not function or fnmatch.filter(re.findall(r"def (\w+)\(", found[0].read_text()), function), entry
 
 
 def test_the_speed_selection_shares_no_case_with_smoke():
