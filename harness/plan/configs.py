@@ -157,8 +157,8 @@ def _differences(spec: ConfigSpec, namesakes: Sequence[ConfigSpec]) -> Iterator[
         pythons = {each: find_python(each) for each in given}
         versions = {each: {**python.packages, **shared_versions(python)} for each, python in pythons.items()}
         for name in ("triton", "torch", "python", *sorted(versions[spec.python])):
-            if len({own.get(name) for own in versions.values()}) == len(given):
-                yield f"{name}-{versions[spec.python].get(name)}"
+            if len({own[name] for own in versions.values() if name in own}) == len(given):
+                yield f"{name}-{versions[spec.python][name]}"
                 return
         yield _telling_part(pythons[spec.python].executable, [python.executable for python in pythons.values()])
 

@@ -87,6 +87,7 @@ def test_cases_run_in_a_python_that_has_no_kerneltrials(tmp_path):
         subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / version], check=True)
         [packages] = tmp_path.glob(f"{version}/lib/*/site-packages")
         write(packages, {"lib.py": f"print({version})", f"lib-{version}.dist-info/METADATA": ""})
+    write(packages, {"in_one_only-3.0.dist-info/METADATA": ""})
     write(
         tmp_path,
         {

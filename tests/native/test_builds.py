@@ -96,6 +96,13 @@ def test_a_failed_build_fails_only_its_own_cases(compiled, load, tmp_path):
         loaded.launch("bad/default")
 
 
+def test_a_failed_build_shows_the_fatal_message_of_nvcc(load, tmp_path):
+    build = "echo 'nvcc fatal   : Unsupported gpu architecture'; exit 1"
+    write(tmp_path, {"suite.toml": f'[programs.saxpy]\nbuild = "{build}"'})
+    with pytest.raises(CannotStart, match=r"exited with 1: nvcc fatal +: Unsupported gpu architecture"):
+        load(tmp_path / "suite.toml").build().launch("saxpy/default")
+
+
 def test_another_compiler_gives_other_trials(compiled, load, tmp_path):
     old, new = (load(compiled, compiler=compiler(tmp_path, version)).build() for version in ("1.0", "2.0"))
     assert old.identities()[0] != new.identities()[0]

@@ -119,7 +119,7 @@ def _atomic(
 
 def _padded(loaded: Any, padding: Any, block: Any, where: Any) -> Any:
     """Triton casts a padding of NaN to the integers that stand for a narrow type, which gives a number."""
-    if is_narrow(loaded.dtype) and padding == ir.PADDING_OPTION.PAD_NAN:
+    if padding == ir.PADDING_OPTION.PAD_NAN and is_narrow(loaded.dtype):
         _, inside = block.materialize_pointers(where)
         loaded.data[~(inside.data if isinstance(inside, TensorHandle) else inside)] = rounded(np.nan, loaded.dtype).data
     return loaded

@@ -81,7 +81,9 @@ def _wrong_compiler(log: Path) -> str | None:
 
 def _first_error(log: Path) -> str:
     with log.open(errors="replace") as lines:
-        pattern = re.compile(r"error|undefined reference|not found|cannot find|No such file|: \*\*\* ", re.IGNORECASE)
+        pattern = re.compile(
+            r"error|fatal|undefined reference|not found|cannot find|No such file|: \*\*\* ", re.IGNORECASE
+        )
         errors = (line.strip() for line in lines if pattern.search(re.sub(r"-W\S+", "", line)))
         return next((f": {line[:300]}" for line in errors), "")
 
