@@ -12,8 +12,10 @@ from types import SimpleNamespace
 import pytest
 from support import COMMAND, REPOSITORY, rows, write
 
+from kerneltrials.harness.api import Config, Setting
 from kerneltrials.harness.backends.engines.base import Launch
 from kerneltrials.harness.backends.engines.podman import run_arguments
+from kerneltrials.harness.tools import amd_asan
 
 pytestmark = pytest.mark.slow
 
@@ -63,6 +65,12 @@ with tempfile.TemporaryDirectory() as folder:
     print("#include <Python.h>", file=open(f"{folder}/launcher.c", "w"), flush=True)
     ctypes.CDLL(_build("launcher", f"{folder}/launcher.c", folder, [], [], [], []))
 print(open("/proc/self/maps").read())
+"""
+OVERRUN_UNDER_ASAN = """
+grep -E '^(CapEff|Seccomp):' /proc/self/status
+echo 'void *malloc(unsigned long); int main(int n) { return ((char *) malloc(1))[n]; }' > a.c
+gcc -fsanitize=address a.c && ./a.out
+grep -o -m1 heap-buffer-overflow asan.*
 """
 PYTHON = (REPOSITORY / ".python-version").read_text().strip()
 
@@ -128,6 +136,17 @@ def test_under_podman_a_vendors_hook_can_link_its_driver_into_the_image(bench, e
     show = f'mount -t tmpfs none /run && mkdir /run/cdi && cp "{tmp_path}/nvidia.json" /run/cdi && exec podman "$@"'
     command = [*engine.enter, "unshare", "--mount", "sh", "-c", show, "-", *run_arguments(launch, "hooked")]
     assert subprocess.check_output(command, env=engine.env, stdin=subprocess.DEVNULL, text=True) == "/x\n"
+
+
+def test_asan_reports_with_no_capabilities_and_the_engines_seccomp_filter(bench, engine, monkeypatch):
+    """gcc's AddressSanitizer stands in for ROCm's, with the options that amd-asan gives it."""
+    monkeypatch.setattr(amd_asan, "_libraries", lambda: [Path("/absent/llvm/lib/clang/22/lib/linux/asan.so")] * 2)
+    variables = amd_asan.TOOL.environment(Setting(Config("it", "amd-asan"), "rocm", "triton", Path("/tmp")))
+    options = {"ASAN_OPTIONS": variables["ASAN_OPTIONS"]}
+    launch = Launch(bench.image, "cpu", ["sh", "-c", OVERRUN_UNDER_ASAN], [], Path("/tmp"), options)
+    command = [*engine.enter, "podman", *run_arguments(launch, "sanitized")]
+    said = subprocess.check_output(command, env=engine.env | options, stdin=subprocess.DEVNULL, text=True)
+    assert said.split() == ["CapEff:", "0" * 16, "Seccomp:", "2", "heap-buffer-overflow"]
 
 
 @pytest.mark.parametrize(

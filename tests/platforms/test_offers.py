@@ -9,9 +9,9 @@ from platforms.cards import plug_amd
 from support import write
 
 from kerneltrials.harness.agent.runtime import Runtime
-from kerneltrials.harness.api import Config, Host, NotOffered, Reading, Unavailable
+from kerneltrials.harness.api import Config, Host, NotOffered, Reading, Setting, Unavailable
 from kerneltrials.harness.machine.pythons import find_python
-from kerneltrials.harness.tools import ncu, nvidia, nvprof, profiler, profmode, rocm, rocprof, rocprofv3
+from kerneltrials.harness.tools import ncu, nsys, nvidia, nvprof, profiler, profmode, rocm, rocprof, rocprofv3
 from kerneltrials.harness.tools.compute_sanitizer import read_log
 
 
@@ -38,6 +38,13 @@ def test_denied_counters_are_known_beforehand_but_a_missing_ncu_is_a_failure(tmp
     assert ncu.TOOL.version(host) == "2025.3"
     with pytest.raises(NotOffered, match="use nsys"):
         nvprof.TOOL.version(host)
+
+
+def test_nsys_leaves_out_what_a_containers_seccomp_filter_denies(tmp_path, monkeypatch):
+    """Sampling the processor and tracing its context switches both call perf_event_open."""
+    monkeypatch.setattr(nsys, "_program", lambda: "nsys")
+    words = nsys.TOOL.prefix(Setting(Config("it", "nsys"), "cuda", "native", tmp_path))
+    assert {"--sample=none", "--cpuctxsw=none"} <= set(words)
 
 
 @pytest.mark.parametrize("tool", [rocprofv3.TOOL, rocprof.TOOL], ids=lambda tool: tool.name)

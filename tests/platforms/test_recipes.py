@@ -157,6 +157,11 @@ def test_an_image_names_the_suites_that_it_lacks(source):
         assert f'KERNELTRIALS_LEFT_OUT="{named}"' in load_recipe("cpu", ImageOptions(without=without), source).steps
 
 
+def test_the_cuda_image_asks_nvidias_toolkit_for_the_drivers_libraries(source):
+    """Only NVIDIA's own bases set this, and older toolkits hand in no libcuda without it."""
+    assert "NVIDIA_DRIVER_CAPABILITIES=compute,utility" in load_recipe("cuda", ImageOptions(), source).steps
+
+
 def test_bad_build_inputs(source):
     with pytest.raises(InputError, match="Did you mean 'native'"):
         load_recipe("cpu", ImageOptions(without=["nativ"]), source)
