@@ -74,7 +74,8 @@ class Executor:
         self._contexts = platform.gpus[0].room if platform.gpus else _MOST_SESSIONS
         shares = (cores(), psutil.virtual_memory().available // _HOST_BYTES_A_LANE)
         self._room = max(1, min(self._contexts if platform.gpus else cores(), min(shares) // len(self._sites)))
-        self._jobs = self._room if request.jobs == "auto" else request.jobs
+        # A card in exclusive-process mode refuses a second context, however many jobs were asked for.
+        self._jobs = self._room if request.jobs == "auto" or self._contexts == 1 else request.jobs
 
     def close(self) -> None:
         self._keepers.close()

@@ -49,8 +49,10 @@ def test_in_a_container_on_a_stock_driver_ncu_is_skipped_and_disturbed_is_unknow
     assert "NVreg_RestrictProfilingToAdminUsers=0" in printed
 
 
-@pytest.mark.parametrize(("mode", "most"), [(DEFAULT_MODE, 2), (EXCLUSIVE_MODE, 1)])
-def test_an_exclusive_card_never_has_two_trials_alive(tmp_path, mode, most):
+@pytest.mark.parametrize(
+    ("mode", "jobs", "most"), [(DEFAULT_MODE, 1, 2), (EXCLUSIVE_MODE, 1, 1), (EXCLUSIVE_MODE, 2, 1)]
+)
+def test_an_exclusive_card_never_has_two_trials_alive(tmp_path, mode, jobs, most):
     write(tmp_path, {"suite/a.py": COUNT_CONTEXTS})
-    _, runs = run(tmp_path, mode, "--tool=baseline", "--repeats=4")
+    _, runs = run(tmp_path, mode, "--tool=baseline", "--repeats=4", f"--jobs={jobs}")
     assert max(int((tmp_path / "out" / each["log"]).read_text()) for each in runs) == most
