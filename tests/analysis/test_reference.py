@@ -23,7 +23,7 @@ def verified(folder):
     return done.returncode, done.stdout.splitlines()[-1]
 
 
-@pytest.mark.parametrize(("folder", "claims"), [(DATA, 16), (DATA / "cpu", 4), (SECOND, 12)])
+@pytest.mark.parametrize(("folder", "claims"), [(DATA, 20), (DATA / "cpu", 8), (SECOND, 12)])
 def test_real_campaigns_reproduce_every_claim_about_their_devices(folder, claims):
     assert verified(folder) == (0, f"{claims} reproduced")
 
@@ -39,7 +39,7 @@ def test_a_doctored_or_partial_campaign_does_not_pass(tmp_path):
 
 
 def test_a_campaign_from_a_device_with_no_claims_does_not_pass(tmp_path):
-    assert verified(Simulation(device="rocm").add("a", "baseline", 1).write(tmp_path)) == (1, "16 not measured")
+    assert verified(Simulation(device="rocm").add("a", "baseline", 1).write(tmp_path)) == (1, "20 not measured")
 
 
 def test_the_shipped_campaigns_are_small_repeated_and_name_no_path():
