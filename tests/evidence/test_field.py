@@ -41,7 +41,7 @@ def test_each_bug_cites_a_report_of_its_own_and_has_a_twin():
 def test_the_docs_list_the_real_bugs_that_tritonbench_expects():
     entries = tomllib.loads((REPOSITORY / "suites/tritonbench/suite.toml").read_text())["expected"]
     expected = {(each["case"], line) for each in entries for line in re.findall(r"\d+", str(each.get("line", "")))}
-    table = re.findall(r"^\| `(\w+\.py)` \| ([\d, ]+) \|$", (REPOSITORY / "docs/evidence.md").read_text(), re.MULTILINE)
+    table = re.findall(r"^- `(\w+\.py)`: ([\d, ]+)$", (REPOSITORY / "docs/evidence.md").read_text(), re.MULTILINE)
     assert {(file, line) for file, lines in table for line in lines.split(", ")} == expected != set()
 
 
