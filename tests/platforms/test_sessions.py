@@ -9,8 +9,6 @@ import pytest
 from support import REPOSITORY, write
 
 CONTAINER = "container --default-experiment standard --device"
-FIRST_CLAIM = "detection --config baseline --config triton-sanitizer"
-ITS_FOLDER = "detection-config-baseline-config-triton-sanitizer"
 
 
 def run_session(folder, session, status):
@@ -30,7 +28,7 @@ def run_session(folder, session, status):
         (["bench-nvidia", "--", "quick"], 2, [f"{CONTAINER} cuda quick"]),
         (["bench-rocm"], 130, [f"{CONTAINER} rocm"]),
         (["figures", "--", "data"], 0, ["report data"]),
-        (["claims", "--", "--device=cpu"], 2, [f"{CONTAINER} cpu {FIRST_CLAIM} --out results/claims-cpu/{ITS_FOLDER}"]),
+        (["claims", "--", "--device=cpu"], 2, [f"{CONTAINER} cpu detection --out results/claims-cpu/detection"]),
     ],
 )
 def test_figures_follow_a_finished_campaign_and_its_status_is_kept(tmp_path, session, status, calls):
