@@ -28,9 +28,7 @@ class Timing:
 class Options:
     seed: int
     timeout_s: float  # This limits each of our trials.
-    patience: (
-        float | None
-    )  # The other side is stopped at this many times our time, which makes the ratio a lower bound.
+    patience: float | None  # The other side is stopped at this many times our time, so the ratio is a lower bound.
     old_runner: Path | None
 
     def limit_s(self, own_s: float) -> float | None:

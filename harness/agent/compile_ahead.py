@@ -4,7 +4,6 @@ Each config is still launched and timed by the tuner, and one that fails to comp
 """
 
 import contextlib
-import functools
 import os
 import warnings
 from collections.abc import Callable, Sequence
@@ -16,6 +15,7 @@ import triton
 from triton.runtime.autotuner import Autotuner, Heuristics
 
 from ..model import release
+from .patching import around
 
 _OLDEST_TRITON = "3.6"
 
@@ -23,17 +23,16 @@ _OLDEST_TRITON = "3.6"
 def install(is_allowed: Callable[[], bool]) -> None:
     if release(triton.__version__) < release(_OLDEST_TRITON):
         return
-    prune, bench = Autotuner.prune_configs, Autotuner._bench
 
-    @functools.wraps(prune)
-    def remembering(tuner: Any, *arguments: Any, **options: Any) -> Any:
+    @around(Autotuner, "prune_configs")
+    def remembering(prune: Any, tuner: Any, *arguments: Any, **options: Any) -> Any:
         configs = prune(tuner, *arguments, **options)
         # A config's own hook may change the arguments, and so decide what is compiled.
         tuner._not_compiled = [each for each in configs if not each.pre_hook] if isinstance(configs, list) else []
         return configs
 
-    @functools.wraps(bench)
-    def after_compiling(tuner: Any, *arguments: Any, config: Any, **options: Any) -> Any:
+    @around(Autotuner, "_bench")
+    def after_compiling(bench: Any, tuner: Any, *arguments: Any, config: Any, **options: Any) -> Any:
         waiting = getattr(tuner, "_not_compiled", [])
         if waiting and waiting[0] is config and is_allowed() and _is_plain(tuner.fn):
             count = 1 + _idle_cores()
@@ -41,8 +40,6 @@ def install(is_allowed: Callable[[], bool]) -> None:
             if configs[1:]:
                 _compile(tuner.fn, configs, arguments, options)
         return bench(tuner, *arguments, config=config, **options)
-
-    Autotuner.prune_configs, Autotuner._bench = remembering, after_compiling
 
 
 def _is_plain(kernel: Any) -> bool:

@@ -15,8 +15,8 @@ from typing import Any
 
 import torch
 
+from ..patching import around
 from . import card, host
-from .patching import around
 
 _KNOW_THE_TRUTH = {"torch", "triton", "tilelens", "tritonparse", "kerneltrials", __name__.partition(".")[0]}
 _CUDA, _CPU = torch.device("cuda:0"), torch.device("cpu")
@@ -57,9 +57,9 @@ class _Redirect(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         if function is torch.Tensor.pin_memory:
             return args[0]
         if function is torch.Tensor.cuda:
-            return host.copied_from(args[0])
+            return host.moved_to_gpu(args[0])
         if function is torch.Tensor.cpu:
-            return host.copied_to(args[0])
+            return host.moved_to_host(args[0])
         if function is torch.Tensor.get_device and _case_asks():
             return 0
         if function is torch.Tensor.to and args[1:] and type(args[1]) is int:
@@ -68,12 +68,12 @@ class _Redirect(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         targets = [kwargs.get("device")]
         if function in (torch.Tensor.to, torch.Tensor.type_as):
             targets += args[1:]
-            if any(_on_cpu(each) is not each or host.is_outside(each) for each in targets):
-                args = (host.copied_from(args[0]), *args[1:])
+            if any(_on_cpu(each) is not each or host.would_be_on_gpu(each) for each in targets):
+                args = (host.moved_to_gpu(args[0]), *args[1:])
         # torch's own code sees every tensor on the CPU, so only the case means the host when it names that device.
         to_host = any(isinstance(each, str | torch.device) and str(each) == "cpu" for each in targets) and _case_asks()
         if to_host and function is torch.Tensor.to:
-            args = (host.copied_to(args[0]), *args[1:])
+            args = (host.moved_to_host(args[0]), *args[1:])
         if _autocasting("cpu") and getattr(function, "__name__", None) in _WIDENED_NAMES:
             args, kwargs = list(map(_widened, args)), {name: _widened(value) for name, value in kwargs.items()}
         result = _redirected(function, *args, **kwargs)
@@ -89,6 +89,13 @@ def _widened(value: Any) -> Any:
 def _under_redirect(function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
     with _Redirect():
         return function(*arguments, **options)
+
+
+def _register_under_redirect(register: Any, library: Any, op_name: Any, fn: Any, *more: Any, **options: Any) -> Any:
+    """The mode is set aside while it handles an operator, whose Python code may yet allocate on the device."""
+    if fn is not torch.library.fallthrough_kernel:
+        fn = functools.partial(_under_redirect, fn)
+    return register(library, op_name, fn, *more, **options)
 
 
 class _Stream(contextlib.nullcontext[None]):
@@ -198,7 +205,7 @@ def _answer(owner: Any, name: str, substitute: Callable[..., Any]) -> None:
 
 def _share_operators() -> None:
     """Let an operator that the case registers for CUDA serve every device that has no version of its own."""
-    custom_op = torch.library.custom_op
+    custom_op, impl = torch.library.custom_op, torch.library.Library.impl
 
     def for_any_device(*arguments: Any, device_types: Any = None, **options: Any) -> Any:
         return custom_op(*arguments, device_types=None if "cuda" in (device_types or ()) else device_types, **options)
@@ -207,13 +214,6 @@ def _share_operators() -> None:
         is_own = (dispatch_key or library.dispatch_key) == "CUDA" and library.ns != "aten"
         return impl(library, op_name, fn, "CompositeExplicitAutograd" if is_own else dispatch_key, **options)
 
-    def with_redirect(register: Any, library: Any, op_name: Any, fn: Any, *arguments: Any, **options: Any) -> Any:
-        if fn is not torch.library.fallthrough_kernel:
-            fn = functools.partial(_under_redirect, fn)
-        return register(library, op_name, fn, *arguments, **options)
-
-    # The mode is set aside while it handles an operator, whose Python code may yet allocate on the device.
-    impl = around(torch.library.Library, "impl")(with_redirect)
     _answer(torch.library, "custom_op", for_any_device)
     _answer(torch.library.Library, "impl", for_any_key)
     torch.library.wrap_triton = torch._library.wrap_triton = lambda kernel: kernel  # It refuses an interpreted one.
@@ -235,6 +235,7 @@ def install() -> None:
             _answer(owner, name, functools.partial(lambda answer, *_, **__: answer, answers[name]))
     for name in ("device", "device_of", "_DeviceGuard", "stream"):
         _answer(torch.cuda, name, _Stream)
+    around(torch.library.Library, "impl")(_register_under_redirect)
     _share_operators()
     torch.cuda.get_rng_state = lambda *_, **__: torch.get_rng_state()
     torch.cuda.set_rng_state = lambda state, *_, **__: torch.set_rng_state(state)

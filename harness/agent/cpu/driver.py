@@ -10,8 +10,8 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.runtime.autotuner import Autotuner, Heuristics
 
+from ..patching import around
 from . import card
-from .patching import around
 
 _PROPERTIES = {
     "max_shared_mem": card.SHARED_MEMORY,

@@ -24,8 +24,7 @@ def _tensors(value: object) -> Iterator[Any]:
                 yield from _tensors(each)
 
 
-def is_outside(value: object) -> bool:
-    """Tell whether this is a tensor that would be on the GPU."""
+def would_be_on_gpu(value: object) -> bool:
     return isinstance(value, torch.Tensor) and not hasattr(_storage(value), "on_host")
 
 
@@ -33,7 +32,7 @@ def holds_operands(operands: list[object]) -> bool:
     """Tell whether an operation that names no device runs on the host. One without tensors is a factory."""
     is_factory = True
     for tensor in _tensors(operands):
-        if is_outside(tensor):
+        if would_be_on_gpu(tensor):
             return False
         is_factory = False
     return not (is_factory and _device.CURRENT_DEVICE)
@@ -45,9 +44,9 @@ def mark(result: Any) -> Any:
     return result
 
 
-def copied_from(tensor: Any) -> Any:
-    return tensor if is_outside(tensor) else tensor.clone()
+def moved_to_gpu(tensor: Any) -> Any:
+    return tensor if would_be_on_gpu(tensor) else tensor.clone()
 
 
-def copied_to(tensor: Any) -> Any:
-    return mark(tensor.clone()) if is_outside(tensor) else tensor
+def moved_to_host(tensor: Any) -> Any:
+    return mark(tensor.clone()) if would_be_on_gpu(tensor) else tensor

@@ -15,7 +15,7 @@ from triton.runtime import interpreter
 from triton.runtime.errors import InterpreterError
 from triton.runtime.jit import JITFunction
 
-from .patching import around
+from ..patching import around
 
 _one_at_a_time = threading.RLock()  # The interpreter keeps the program id, and its changes to `tl`, in globals.
 _SEES_ALL_OF_TL = types.SimpleNamespace(__globals__={"tl": tl, "core": tl.core})

@@ -8,8 +8,8 @@ import numpy as np
 import triton.language as tl
 from triton.runtime.interpreter import ReduceOps, ScanOps, TensorHandle
 
+from ..patching import around
 from .numbers import is_narrow, rounded, widened
-from .patching import around
 
 Arrays = list[Any]  # There is one for each input, with the axis to combine along first.
 

@@ -16,8 +16,8 @@ from typing import Any
 import triton.language as tl
 from triton.runtime import interpreter
 
+from ..patching import around
 from . import libdevice
-from .patching import around
 
 _ALIAS = "_kerneltrials_syntax"  # Triton copies its interpreter's globals into each kernel's, and this is one of them.
 _semantic = interpreter.interpreter_semantic

@@ -1,4 +1,4 @@
-"""The one way in which this package changes Triton and torch."""
+"""Wraps a function of Triton's or torch's."""
 
 import functools
 from collections.abc import Callable
