@@ -19,11 +19,9 @@ from ...api import (
     Setting,
     Tool,
     ToolTraits,
-    Unavailable,
 )
 from .probe import Checking, source_digest
 
-_OLDEST_TRITON = (3, 4)
 _ALWAYS_MISSED = ("races", "wrong values", "a wrong index that stays inside its tensor", "kernels other than Triton's")
 _UNINITIALISED = Factor(
     "uninitialised", {"off": {}, "on": {}}, "off", role="variant", meaning="whether reads of unwritten memory count"
@@ -50,12 +48,7 @@ class KernelCheck(Tool):
 
     def version(self, host: Host) -> str:
         host.python.require("torch")
-        packages = host.python.packages
-        # torch's own indexes ship Triton under other names.
-        names = (name for name in ("pytorch-triton", "pytorch-triton-rocm", "triton-rocm") if name in packages)
-        triton = host.python.require(next(names, "triton"))
-        if tuple(map(int, triton.split(".")[:2])) < _OLDEST_TRITON:
-            raise Unavailable(f"kernelcheck needs Triton 3.4 or newer, and this Python has {triton}")
+        host.python.require_triton(self.name)
         return source_digest()
 
     def environment(self, setting: Setting) -> Environment:
