@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..model import Case
+from ..model import Case, Device
 from ..results.errors import InputError, unknown
 from ..suites.base import Context, Suite
 from ..suites.selection import Entry, holds, read_selection, sample, select
@@ -23,7 +23,7 @@ def find_cases(suites: Sequence[Suite], experiment: ExperimentSpec, context: Con
     request, names = context.request, [suite.name for suite in suites]
     if strange := experiment.select.keys() - {"*", *names}:
         raise unknown("suite in the selection", strange.pop(), names)
-    entries = {suite.name: _entries(suite, experiment) for suite in suites}
+    entries = {suite.name: _entries(suite, experiment, context.device) for suite in suites}
     narrowed = bool(request.pattern or request.marks or request.pytest_args)
     unmatched = set() if narrowed else {entry for listed in entries.values() for entry in listed}
     found = []
@@ -53,13 +53,14 @@ def find_cases(suites: Sequence[Suite], experiment: ExperimentSpec, context: Con
     return found
 
 
-def _entries(suite: Suite, experiment: ExperimentSpec) -> list[Entry]:
+def _entries(suite: Suite, experiment: ExperimentSpec, device: Device) -> list[Entry]:
     named = [parts for source in experiment.suites if (parts := source.partition("::"))[0] in suite.sources]
     if suite.sources[1:] or (named and all(node for _, _, node in named)):
         return [Entry(f"{Path(file).name}{colons}{node}", "the node id") for file, colons, node in named]
     entries = []
     for source in experiment.select.get(suite.name) or experiment.select.get("*", ()):
-        if (path := Path(source) if "/" in source else suite.selections.get(source.lower())) is None:
+        shipped = suite.selections.get(f"{source.lower()}-{device}") or suite.selections.get(source.lower())
+        if (path := Path(source) if "/" in source else shipped) is None:
             raise unknown(f"selection of {suite.name}, and no such file:", source, suite.selections)
         entries += read_selection(path)
     return entries

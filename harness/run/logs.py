@@ -30,6 +30,12 @@ def set_aside(log: Path, folder: Path) -> None:
     shutil.copyfile(log, aside(log))
 
 
+def add_findings(folder: Path, findings: Sequence[Finding]) -> None:
+    """A probe prints nothing of what it finds, though the user is sent to the log to read about it."""
+    lines = (f"{_described(each)}: {each.message}\n" for each in findings)
+    (folder / "findings.log").write_text("".join(lines), errors="replace")
+
+
 def finish_log(log: Path, folder: Path, findings: Sequence[Finding], *, with_earlier: bool) -> None:
     """Append the tool's own *.log files, so that one file tells the whole story, and keep both ends of each part."""
     _cap(log, findings)
@@ -46,9 +52,14 @@ def finish_log(log: Path, folder: Path, findings: Sequence[Finding], *, with_ear
 def _cap(log: Path, findings: Sequence[Finding]) -> None:
     if (cut := log.stat().st_size - MOST_KEPT_BYTES) <= 0:
         return
-    listed = "".join(f"[found: {item.kind} in {item.kernel} at {item.file}:{item.line}]\n" for item in findings)
+    listed = "".join(f"[found: {_described(each)}]\n" for each in findings)
     with log.open("r+b") as file:
         file.seek(-MOST_KEPT_BYTES // 2, os.SEEK_END)
         end = file.read()
         file.truncate(file.seek(MOST_KEPT_BYTES // 2))
         file.write(f"\n[kerneltrials cut {cut:,} bytes here]\n{listed}".encode(errors="replace") + end)
+
+
+def _described(finding: Finding) -> str:
+    kernel = f" in {finding.kernel}" if finding.kernel else ""
+    return finding.kind + kernel + (f" at {finding.file}:{finding.line}" if finding.file else "")

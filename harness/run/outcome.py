@@ -116,7 +116,9 @@ def _read_tool(trial: Trial, evidence: Evidence) -> Reading:
         reading = Reading(tool_error=str(error))
     if (reported := evidence.folder / FINDINGS_FILE).exists():
         lines = reported.read_text().split("\n")[:-1]  # A crash may have torn the last one.
-        reading.findings += [Finding(**json.loads(line)) for line in lines]
+        findings = [Finding(**json.loads(line)) for line in lines]
+        reading.findings += findings
+        logs.add_findings(evidence.folder, findings)
         reported.unlink()
     if timed := [notes[TIMED] for own in evidence.probes.values() for notes in own if TIMED in notes]:
         import pyarrow as pa

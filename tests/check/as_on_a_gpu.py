@@ -2,6 +2,7 @@
 
 import io
 import threading
+import warnings
 
 import torch
 import triton
@@ -268,6 +269,50 @@ def check_operators_for_cuda():
     library.impl("plain", doubled, "CUDA")
     for operator in (torch.ops.mine.traced, torch.ops.mine.custom, torch.ops.mine.plain):
         assert_close(operator(x := noise()), 2 * x)
+
+
+def check_replacing_an_operator_of_torch():
+    @triton.jit
+    def subtract(x, size: tl.constexpr):
+        tl.store(x + tl.arange(0, size), tl.load(x + tl.arange(0, size)) - 1)
+
+    def lowered(x, other, alpha=1):
+        subtract[(1,)](x, len(x))
+        return x
+
+    def twos(size, **options):
+        return torch.full(size, 2.0, device=options["device"])
+
+    there, here = torch.zeros(4, device="cuda"), torch.zeros(4)
+    with warnings.catch_warnings(action="ignore"), torch.library._scoped_library("aten", "IMPL") as library:
+        library.impl("add_.Tensor", lowered, "CUDA")
+        library.impl(torch.ops.aten.ones.default, twos, "CUDA")
+        there += 5
+        here += 5
+        made = torch.ones(4, device="cuda")
+        assert (made.tolist(), torch.ones(4).tolist()) == ([2] * 4, [1] * 4)
+    assert made.cuda().data_ptr() == made.data_ptr()
+    assert (there.tolist(), here.tolist(), (there.add_(1)).tolist()) == ([-1] * 4, [5] * 4, [0] * 4)
+
+
+def check_a_wrapper_that_looks_for_the_kernel():
+    @triton.jit
+    def helper(x):
+        return x + 1
+
+    @triton.heuristics({"size": lambda given: len(given["x"])})
+    @triton.jit(do_not_specialize=["step"])
+    def add(x, step, size: tl.constexpr):
+        tl.store(x + tl.arange(0, size), helper(step))
+
+    kernel = add
+    while not isinstance(kernel, triton.runtime.JITFunction):
+        kernel = kernel.fn
+    assert [each.do_not_specialize for each in kernel.params] == [False, True, False]
+    assert kernel.cache_key != helper.cache_key
+    x = torch._C._dynamo.guards._empty_strided_cuda((4,), (1,), torch.float32)  # Inductor's code allocates so.
+    add[(1,)](x, 2)
+    assert x.tolist() == [3] * 4
 
 
 for name, check in list(globals().items()):

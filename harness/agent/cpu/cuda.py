@@ -1,12 +1,8 @@
-"""Tells a case that it has one CUDA device, and keeps that device's tensors on the CPU.
-
-torch, Triton and the tools are told the truth, since they would otherwise call a driver that is not there.
-"""
+"""Tells a case that it has one CUDA device, and keeps that device's tensors on the CPU."""
 
 import contextlib
 import functools
 import os
-import sys
 import threading
 import time
 import types
@@ -16,9 +12,9 @@ from typing import Any
 import torch
 
 from ..patching import around
-from . import card, host
+from . import card, host, operators
+from .asking import answer, case_asks
 
-_KNOW_THE_TRUTH = {"torch", "triton", "tilelens", "tritonparse", "kerneltrials", __name__.partition(".")[0]}
 _CUDA, _CPU = torch.device("cuda:0"), torch.device("cpu")
 _autocasting = torch.is_autocast_enabled
 _MEMORY = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
@@ -27,11 +23,6 @@ _WIDENED = """__pow__ __rpow__ __rtruediv__ acos asin cosh cosine_similarity cum
     layer_norm log log10 log1p log2 log_softmax logsumexp norm normalize pow reciprocal renorm rsqrt sinh softmax
     softmin softplus sum tan"""
 _WIDENED_NAMES = frozenset(_WIDENED.split())
-
-
-def _case_asks() -> bool:
-    """Tell whether the caller of this function's caller belongs to the case."""
-    return sys._getframe(2).f_globals.get("__name__", "").partition(".")[0] not in _KNOW_THE_TRUTH
 
 
 def _on_cpu(value: object) -> object:
@@ -60,7 +51,7 @@ class _Redirect(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
             return host.moved_to_gpu(args[0])
         if function is torch.Tensor.cpu:
             return host.moved_to_host(args[0])
-        if function is torch.Tensor.get_device and _case_asks():
+        if function is torch.Tensor.get_device and case_asks():
             return 0
         if function is torch.Tensor.to and args[1:] and type(args[1]) is int:
             args = (args[0], _CUDA, *args[2:])
@@ -71,15 +62,14 @@ class _Redirect(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
             if any(_on_cpu(each) is not each or host.would_be_on_gpu(each) for each in targets):
                 args = (host.moved_to_gpu(args[0]), *args[1:])
         # torch's own code sees every tensor on the CPU, so only the case means the host when it names that device.
-        to_host = any(isinstance(each, str | torch.device) and str(each) == "cpu" for each in targets) and _case_asks()
+        to_host = any(isinstance(each, str | torch.device) and str(each) == "cpu" for each in targets) and case_asks()
         if to_host and function is torch.Tensor.to:
             args = (host.moved_to_host(args[0]), *args[1:])
+        on_host = to_host or (targets[0] is None and host.holds_operands([*args, *kwargs.values()]))
         if _autocasting("cpu") and getattr(function, "__name__", None) in _WIDENED_NAMES:
             args, kwargs = list(map(_widened, args)), {name: _widened(value) for name, value in kwargs.items()}
-        result = _redirected(function, *args, **kwargs)
-        if to_host or (targets[0] is None and host.holds_operands([*args, *kwargs.values()])):
-            host.mark(result)
-        return result
+        call = functools.partial(_redirected, function, *args, **kwargs)
+        return host.mark(host.compute(call)) if on_host else call()
 
 
 def _widened(value: Any) -> Any:
@@ -193,38 +183,12 @@ _ACCELERATOR_ANSWERS = {
 }
 
 
-def _answer(owner: Any, name: str, substitute: Callable[..., Any]) -> None:
-    real = getattr(owner, name)
-
-    @functools.wraps(real, updated=())
-    def answer(*arguments: Any, **options: Any) -> Any:
-        return (substitute if _case_asks() else real)(*arguments, **options)
-
-    setattr(owner, name, answer)
-
-
-def _share_operators() -> None:
-    """Let an operator that the case registers for CUDA serve every device that has no version of its own."""
-    custom_op, impl = torch.library.custom_op, torch.library.Library.impl
-
-    def for_any_device(*arguments: Any, device_types: Any = None, **options: Any) -> Any:
-        return custom_op(*arguments, device_types=None if "cuda" in (device_types or ()) else device_types, **options)
-
-    def for_any_key(library: Any, op_name: Any, fn: Any, dispatch_key: str = "", **options: Any) -> Any:
-        is_own = (dispatch_key or library.dispatch_key) == "CUDA" and library.ns != "aten"
-        return impl(library, op_name, fn, "CompositeExplicitAutograd" if is_own else dispatch_key, **options)
-
-    _answer(torch.library, "custom_op", for_any_device)
-    _answer(torch.library.Library, "impl", for_any_key)
-    torch.library.wrap_triton = torch._library.wrap_triton = lambda kernel: kernel  # It refuses an interpreted one.
-
-
 def _claim(name: str, on_cuda: object) -> None:
     """Make an attribute of a tensor on the CPU say to the case what it would say on the GPU."""
     base = torch._C.TensorBase
 
     def read(tensor: Any) -> Any:
-        return on_cuda if _case_asks() and base.is_cpu.__get__(tensor) else getattr(base, name).__get__(tensor)
+        return on_cuda if case_asks() and base.is_cpu.__get__(tensor) else getattr(base, name).__get__(tensor)
 
     setattr(torch.Tensor, name, property(read))
 
@@ -232,11 +196,11 @@ def _claim(name: str, on_cuda: object) -> None:
 def install() -> None:
     for owner, answers in ((torch.cuda, _ANSWERS), (torch.accelerator, _ACCELERATOR_ANSWERS)):
         for name in answers.keys() & vars(owner).keys():
-            _answer(owner, name, functools.partial(lambda answer, *_, **__: answer, answers[name]))
+            answer(owner, name, functools.partial(lambda value, *_, **__: value, answers[name]))
     for name in ("device", "device_of", "_DeviceGuard", "stream"):
-        _answer(torch.cuda, name, _Stream)
+        answer(torch.cuda, name, _Stream)
     around(torch.library.Library, "impl")(_register_under_redirect)
-    _share_operators()
+    operators.install()
     torch.cuda.get_rng_state = lambda *_, **__: torch.get_rng_state()
     torch.cuda.set_rng_state = lambda state, *_, **__: torch.set_rng_state(state)
     torch.cuda.initial_seed = torch.initial_seed
@@ -248,6 +212,9 @@ def install() -> None:
     _claim("device", _CUDA)
     _claim("is_cuda", True)
     _claim("is_cpu", False)
+    # Code that Inductor generated goes straight to these two.
+    torch._C._dynamo.guards._empty_strided_cuda = torch._C._dynamo.guards._empty_strided_cpu
+    torch._C._cuda_getCurrentRawStream = lambda _device: _Stream.cuda_stream
     torch.Tensor.record_stream = _Stream.synchronize
 
     for name in ("from_numpy", "frombuffer"):  # No mode sees these.

@@ -4,11 +4,25 @@ Without the copy, a moved slice would keep the storage around it, in which an ov
 """
 
 import types
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import Any
 
 import torch
 from torch.utils import _device
+
+
+_computing = ContextVar("computing", default=False)
+is_computing = _computing.get
+
+
+def compute(call: Callable[[], Any]) -> Any:
+    """Do work that a GPU would have no part in."""
+    before = _computing.set(True)
+    try:
+        return call()
+    finally:
+        _computing.reset(before)
 
 
 def _storage(tensor: Any) -> Any:
@@ -45,8 +59,8 @@ def mark(result: Any) -> Any:
 
 
 def moved_to_gpu(tensor: Any) -> Any:
-    return tensor if would_be_on_gpu(tensor) else tensor.clone()
+    return tensor if would_be_on_gpu(tensor) else compute(tensor.clone)
 
 
 def moved_to_host(tensor: Any) -> Any:
-    return mark(tensor.clone()) if would_be_on_gpu(tensor) else tensor
+    return mark(compute(tensor.clone)) if would_be_on_gpu(tensor) else tensor

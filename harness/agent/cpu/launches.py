@@ -13,13 +13,11 @@ from triton.compiler.errors import CompileTimeAssertionFailure
 from triton.language.semantic import TritonSemantic
 from triton.runtime import interpreter
 from triton.runtime.errors import InterpreterError
-from triton.runtime.jit import JITFunction
 
 from ..patching import around
 
 _one_at_a_time = threading.RLock()  # The interpreter keeps the program id, and its changes to `tl`, in globals.
 _SEES_ALL_OF_TL = types.SimpleNamespace(__globals__={"tl": tl, "core": tl.core})
-_DESCRIPTIVE = ("params", "signature", "src", "cache_key", "constexprs", "parse", "__module__", "__globals__")
 
 
 class _Annotated(NamedTuple):
@@ -144,13 +142,6 @@ def _warm_up(kernel: Any, *arguments: Any, **options: Any) -> Any:
     return kernel.run(*arguments, **options | {"warmup": True})
 
 
-def _describe(kernel: Any, name: str) -> Any:
-    """Libraries that wrap a kernel read its parameters and source from it."""
-    if name not in _DESCRIPTIVE:
-        raise AttributeError(f"{type(kernel).__name__!r} object has no attribute {name!r}", name=name, obj=kernel)
-    return getattr(JITFunction(kernel.fn), name)
-
-
 def _only_when_debugging(assert_no_overflow: Callable[..., None], semantic: Any, *arguments: Any) -> None:
     """Triton repeats each integer operation in 64 bits for an assertion, which it then drops unless it is debugging."""
     if semantic.builder.options.debug:
@@ -166,5 +157,4 @@ def install() -> None:
     around(interpreter, "_implicit_cvt")(_convert)
     around(interpreter.InterpretedFunction, "run")(_run_and_return_a_kernel)
     interpreter.InterpretedFunction.warmup = _warm_up
-    interpreter.InterpretedFunction.__getattr__ = _describe
     around(TritonSemantic, "binary_op_sanitize_overflow_impl")(_only_when_debugging)

@@ -27,6 +27,7 @@ class SuiteSpec(Spec):
     preload: Annotated[tuple[str, ...], OneOrMany] = ()  # modules that are safe to import before a fork
     requires: Annotated[tuple[str, ...], OneOrMany] = ()  # packages whose versions are part of each case's identity
     environment: dict[str, Variable] = {}
+    cpu_environment: dict[str, Variable] = {}  # added to that on a CPU
     cache_variables: Annotated[tuple[str, ...], OneOrMany] = ()  # each is pointed at a folder that the campaign owns
     gpu_only: Globs = ()  # cases that cannot run under the interpreter
     redirect_cuda: bool = True  # on a CPU: send device="cuda" there, and run each of a tuner's configs once

@@ -282,8 +282,12 @@ class PythonSuite(Suite):
     def _find_digest(self, path: Path, is_test: bool) -> str:
         files = self._sources.closure(*(self._with_settings(path) if is_test else [path]))
         spec = self._spec.model_dump(include={"environment", "pytest_args", "python_path", "preload", "redirect_cuda"})
+        spec["environment"] = self._environment(self._context)
         more = self._context.request.pytest_args if is_test else ()
         return digest(self._sources.digest(files), spec, more, self._required(self._context.python))
+
+    def _environment(self, context: Context) -> dict[str, str]:
+        return self._spec.environment | (self._spec.cpu_environment if context.device == "cpu" else {})
 
     def _launch(
         self, context: Context, task: TaskRequest, pytest: PytestSetup | None = None, frameworks: bool = False
@@ -298,7 +302,7 @@ class PythonSuite(Suite):
             "PYTHONHASHSEED": "0",  # Ids that come from sets are then the same in every process.
             "KERNELTRIALS_DEVICE": context.device,
             **({"TRITON_INTERPRET": "1"} if context.device == "cpu" else {}),
-            **spec.environment,
+            **self._environment(context),
         }
         python = PythonLaunch(worker, workspace, task, pytest, caches, _READ_AFTER_IMPORT)
         return Launch(python=python, environment=environment)
