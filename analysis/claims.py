@@ -1,4 +1,4 @@
-"""Claims: results stated ahead as a ratio or a count, and whether a campaign reproduces them."""
+"""Claims: results stated ahead as a ratio, a count or a score, and whether a campaign reproduces them."""
 
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from .outcomes import CONCLUSIVE, NOT_RUN, judged
 from .ratios import across_suites, select, speedups
+from .scoring import scores_of
 from .series import Series
 from .study import Study
 from .wording import counted, listed, number
@@ -35,19 +36,22 @@ class Claim(BaseModel):
         | None
     ) = None
     count: Literal["caught", "missed", "false_alarms", "flagged", "ok"] | None = None
+    score: Literal["recall", "false_alarms", "no_answer", "right_line"] | None = None
     suite: str
     config: str
     case: str | tuple[str, ...] = ()
     start: Literal["shared", "warm", "cold"] | None = None
     device: Literal["cuda", "rocm", "cpu"] = "cuda"
     value: float | None = Field(None, ge=0)
-    tolerance: float = Field(0, ge=0)  # a fraction of a ratio, or a number of cases
+    tolerance: float = Field(0, ge=0)  # a fraction of a ratio, or else in the value's own unit
     cases: int | None = Field(None, ge=1)  # a measurement of fewer does not count
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if (self.ratio is None) == (self.count is None):
-            raise ValueError("give either ratio or count")
+        if [self.ratio, self.count, self.score].count(None) != 2:
+            raise ValueError("give one of ratio, count and score")
+        if self.score and (self.case or self.tolerance >= 1 or (self.value or 0) > 1):
+            raise ValueError("a score is a share of a whole suite: give no case, and numbers such as 0.8 for 80%")
         if self.ratio and not 0 < self.tolerance < 1:
             raise ValueError("a ratio needs a tolerance between 0 and 1, such as 0.2 for 20%")
         if self.value is not None and self.cases is None and not self.case:
@@ -70,7 +74,7 @@ class Claim(BaseModel):
     def bounds(self) -> tuple[float, float]:
         value = self.value or 0
         margin = self.tolerance * (value if self.ratio else 1)
-        return max(value - margin, 0), value + margin
+        return max(value - margin, 0), min(value + margin, 1) if self.score else value + margin
 
 
 class Claims(BaseModel):
@@ -88,13 +92,14 @@ class Judgement:
 def judge(claim: Claim, study: Study) -> Judgement:
     """Where several machines or versions measured the claim in full, all must reproduce it."""
     series = [each for each in study.series if claim.covers(each)]
-    measured = (_ratios if claim.ratio else _counts)(claim, study, _claimed_cases(claim, study, series))
+    measure = _ratios if claim.ratio else _counts if claim.count else _scores
+    measured = measure(claim, study, _claimed_cases(claim, study, series))
     places = {
         entry: f"{alike[0].machine}, {listed(each.start for each in alike)}"
         for entry in measured
         for alike in [[each for each in series if each.entry == entry]]
     }
-    write = number if claim.ratio else "{:g}".format
+    write = "{:g}".format if claim.count else number
     lines = [
         f"measured: value = {write(value).replace(',', '')}, cases = {cases} ({places[entry]})"
         for entry, (value, cases) in measured.items()
@@ -145,3 +150,10 @@ def _counts(claim: Claim, study: Study, claimed: pd.DataFrame) -> dict[int, tupl
     hits = cases.answer == "caught" if claim.count == "caught" else hits
     grouped = (cases.ran_to_end if claim.count == "ok" else hits).groupby(cases.entry)
     return dict(zip(grouped.size().index, zip(grouped.sum(), grouped.size(), strict=True), strict=True))
+
+
+def _scores(claim: Claim, study: Study, claimed: pd.DataFrame) -> dict[int, tuple[float, int]]:
+    """A share, unlike a count, can be reproduced by mutants of another seed."""
+    scores = study.named(scores_of(judged(study.outcomes).merge(claimed), study.findings, ["entry"]))
+    scores = scores[(scores.measure == claim.score) & (scores.by == "all")]
+    return dict(zip(scores.entry, zip(scores.value, scores.cases, strict=True), strict=True))

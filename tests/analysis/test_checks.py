@@ -158,6 +158,7 @@ def test_a_count_needs_answers_and_a_claim_with_no_value_shows_its_measurement(t
         (CLAIMS.replace("cases = 4", ""), "claims.cost: give cases"),
         (CLAIMS.replace("0.15", "15"), "such as 0.2 for 20%"),
         (CLAIMS.replace("tolerance", "tolerence"), "claims.cost.tolerence"),
+        (CLAIMS.replace('ratio = "overhead"', 'score = "recall"'), "such as 0.8 for 80%"),
         ("", "states no claim"),
     ],
 )

@@ -10,6 +10,7 @@ from simulation import Simulation
 from support import REPOSITORY
 
 from kerneltrials.analysis import Study, View, load
+from kerneltrials.analysis.claims import Claim, judge
 from kerneltrials.analysis.figures import cost_against_bugs, recall, times
 from kerneltrials.analysis.headline import headline
 from kerneltrials.analysis.scoring import share_interval
@@ -50,6 +51,24 @@ def study(tmp_path_factory):
         simulation.add(case, "other", 1, **known, **answer)
         simulation.add(case, "referee", 1, **known, verdict="findings" if distance else "clean")
     return Study(load(simulation.write(tmp_path_factory.mktemp("mutants"))))
+
+
+@pytest.mark.parametrize(
+    ("stated", "verdict"),
+    [
+        ({"score": "recall", "value": 0.45, "tolerance": 0.06, "cases": 5}, "reproduced"),
+        ({"score": "recall", "value": 0.45, "tolerance": 0.04, "cases": 5}, "not reproduced"),
+        ({"score": "recall", "value": 0.4, "cases": 6}, "not measured"),
+        ({"score": "no_answer", "value": 0.125, "cases": 8}, "reproduced"),
+        ({"score": "right_line", "value": 0.5, "cases": 2, "config": "absent"}, "not measured"),
+    ],
+)
+def test_a_claim_about_a_score_allows_an_absolute_distance(study, stated, verdict):
+    [suite] = study.scores.suite.unique()
+    assert (
+        judge(Claim(**{"says": "", "command": "", "suite": suite, "config": "other"} | stated), study).verdict
+        == verdict
+    )
 
 
 def test_every_score_counts_the_right_cases(study):

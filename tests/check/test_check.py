@@ -36,6 +36,13 @@ def test_the_summary_gives_each_fault_once_and_the_limits_of_clean(checked):
     assert "races, wrong values" in printed.partition("It does not cover")[2]
 
 
+def test_the_log_that_a_finding_names_shows_it(checked):
+    [run] = (run for run in rows(checked[0] / "results/check") if run["case"] == "bug_one_program.py")
+    log = (checked[0] / "results/check" / run["log"]).read_text()
+    assert "invalid write in last at " in log
+    assert "bug_one_program.py:11: write 4 bytes past the end of y\n" in log
+
+
 def test_sarif_points_at_the_lines(checked):
     folder = checked[0]
     [run] = json.loads((folder / "out/found.sarif").read_text())["runs"]

@@ -3,7 +3,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import sample
+from support import fake_gpus, kerneltrials, rows, sample, write
 
 from kerneltrials.harness.model import Case
 from kerneltrials.harness.suites.selection import Entry, read_selection, select
@@ -61,3 +61,21 @@ def test_any_id_selects_itself_however_the_file_is_saved(tmp_path, ids, ending, 
     names = [f"test_a.py::test_x[{text}]" for text in ids]
     (tmp_path / "list.txt").write_bytes(ending.join(names).encode(encoding))
     assert chosen(read_selection(tmp_path / "list.txt"), names) == [[name] for name in names]
+
+
+@pytest.mark.parametrize(
+    ("device", "ran"),
+    [("cpu", {"small.py": "ok", "card.py": "skipped"}), ("cuda", {"large.py": "ok", "card.py": "ok"})],
+)
+def test_a_suite_can_have_other_cases_and_variables_on_a_cpu(tmp_path, device, ran):
+    files = {
+        "suite.toml": 'gpu_only = "card.py"\nenvironment = { SIZE = "large" }\ncpu_environment = { SIZE = "small" }',
+        "selections/some.txt": "large.py\ncard.py",
+        "selections/some-cpu.txt": "small.py\ncard.py",
+        "card.py": "pass",
+        **{f"{size}.py": f"import os; assert os.environ['SIZE'] == '{size}'" for size in ("small", "large")},
+    }
+    suite, out = write(tmp_path / "suite", files), tmp_path / "out"
+    options = ("--select", "some", "--device", device, "--repeats", 1, "--out", out)
+    kerneltrials("run", "--suite", suite, *options, env=fake_gpus(tmp_path))
+    assert {run["case"]: run["status"] for run in rows(out)} == ran

@@ -6,7 +6,7 @@ import sys
 from dataclasses import replace
 
 import pytest
-from support import REPOSITORY, kerneltrials, rows, write
+from support import REPOSITORY, fake_gpus, kerneltrials, rows, write
 
 from kerneltrials.harness import campaign
 from kerneltrials.harness.events import Listener
@@ -140,6 +140,10 @@ def test_the_suite_can_move_with_its_project_and_its_labels_reach_the_tables(mad
     )
     drawn = {line for run in runs for line in (top / "out" / run["log"]).read_text().splitlines() if "drawn" in line}
     assert len(drawn) == 1  # Every mutant and repeat has the inputs of the parent.
+
+    elsewhere = kerneltrials("run", "--suite", "./mutants", "--out", "gpu", cwd=top, env=fake_gpus(tmp_path))
+    assert elsewhere.returncode == 2
+    assert "were labelled on cpu. On cuda they would get other random inputs" in elsewhere.stderr
 
     library = top / "project" / LIBRARY
     library.write_text("\n" + library.read_text())

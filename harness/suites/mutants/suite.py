@@ -49,6 +49,11 @@ class MutantSuite(Suite):
 
     def discover(self, context: Context, files: Sequence[str] | None) -> list[Case]:
         catalogue, request = self._catalogue, context.request
+        if catalogue.referee and catalogue.device != context.device:
+            raise InputError(
+                f"the mutants in {self._home} were labelled on {catalogue.device}. On {context.device} they would get "
+                f"other random inputs and block sizes, so pass --device {catalogue.device}, or run `kerneltrials mutate` again"
+            )
         paths = self._unchanged_files(Files(self.root, context.python))
         parents = self._find_parents(context)
         # A catalogue that is still being labelled has parents that have just been checked.
