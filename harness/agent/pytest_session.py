@@ -20,11 +20,11 @@ from _pytest.runner import runtestprotocol
 
 from .inputs import is_installed
 from .runtime import summary_of
+from .seeds import COLLECTION_SEED, no_seeds_from_the_clock
 
 if TYPE_CHECKING:
     from .case import CaseProcess
 
-_COLLECTION_SEED = 0  # Ids and module-level data that are drawn at random are then the same in every process.
 _ID_CHANGED = (
     "pytest no longer collects this id: the ids of this test change between collections, as they do when they hold "
     "a time, an address or an unseeded random number. Give its parameters fixed ids"
@@ -54,7 +54,7 @@ def run(process: CaseProcess) -> None:
     sys.argv = ["pytest", *arguments]
     plugin = _Session(process)
     os.chdir(setup.root)
-    process.runtime.seed(_COLLECTION_SEED)
+    process.runtime.seed(COLLECTION_SEED)
     code = pytest.main(arguments, plugins=[plugin])
     if not plugin.finished and not process.result.skipped:
         process.result.code = process.result.code or int(code) or 1
@@ -223,9 +223,10 @@ class _Session:
             process, session = self._process, self._session
             self._wanted = set(self._setup.wanted.get(file, ()))
             self._wanted_names = {node.partition("[")[0].partition("::")[0] for node in self._wanted}
-            process.runtime.seed(_COLLECTION_SEED)
+            process.runtime.seed(COLLECTION_SEED)
             process.early.watch(self._not_yet_imported)
-            items = [item for collector in self._files.get(file, ()) for item in session.genitems(collector)]
+            with no_seeds_from_the_clock():
+                items = [item for collector in self._files.get(file, ()) for item in session.genitems(collector)]
             process.result.has_tests = bool(items or self._wanted)
             session.config.hook.pytest_collection_modifyitems(session=session, config=session.config, items=items)
             session.items += items

@@ -1,5 +1,6 @@
 """The cases of a project are pytest's, and its other programs are not run."""
 
+import random
 import re
 import subprocess
 import sys
@@ -131,6 +132,17 @@ def test_no_test_vanishes_from_a_plain_folder(tmp_path):
         "test_ids.py::test_it": "failed",
     }
     assert "change between collections" in runs["test_ids.py::test_it"]["detail"]
+
+
+def test_ids_drawn_with_a_seed_from_the_clock_stay_and_a_fixed_seed_is_kept(tmp_path):
+    seeds = {"clock": "time.time() * 1e6", "none": "", "fixed": "7"}
+    text = "import pytest, random, time\nrandom.seed({})  # time()\n"
+    text += "@pytest.mark.parametrize('n', [random.random()])\ndef test_it(n): pass"
+    write(tmp_path / "suite", {f"test_{name}.py": text.format(seed) for name, seed in seeds.items()})
+    assert kerneltrials("run", "--suite", "suite", "--repeats", 1, cwd=tmp_path).returncode == 0
+    assert f"test_fixed.py::test_it[{random.Random(7).random()}]" in {
+        row["case"] for row in rows(tmp_path / "results/suite")
+    }
 
 
 @pytest.mark.parametrize(
