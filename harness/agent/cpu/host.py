@@ -11,7 +11,6 @@ from typing import Any
 import torch
 from torch.utils import _device
 
-
 _computing = ContextVar("computing", default=False)
 is_computing = _computing.get
 

@@ -52,7 +52,7 @@ class MutantSuite(Suite):
         if catalogue.referee and catalogue.device != context.device:
             raise InputError(
                 f"the mutants in {self._home} were labelled on {catalogue.device}. On {context.device} they would get "
-                f"other random inputs and block sizes, so pass --device {catalogue.device}, or run `kerneltrials mutate` again"
+                f"other random inputs and block sizes. Pass --device {catalogue.device}, or run `mutate` again"
             )
         paths = self._unchanged_files(Files(self.root, context.python))
         parents = self._find_parents(context)
