@@ -290,6 +290,8 @@ def check_replacing_an_operator_of_torch():
         there += 5
         here += 5
         made = torch.ones(4, device="cuda")
+        composite = torch._C.DispatchKeySet(torch._C.DispatchKey.CompositeExplicitAutograd)
+        assert torch.ops.aten._to_copy.default.redispatch(composite, made, device=made.device).tolist() == [2] * 4
         assert (made.tolist(), torch.ones(4).tolist()) == ([2] * 4, [1] * 4)
     assert made.cuda().data_ptr() == made.data_ptr()
     assert (there.tolist(), here.tolist(), (there.add_(1)).tolist()) == ([-1] * 4, [5] * 4, [0] * 4)

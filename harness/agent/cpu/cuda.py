@@ -219,6 +219,7 @@ def install() -> None:
 
     for name in ("from_numpy", "frombuffer"):  # No mode sees these.
         around(torch, name)(lambda make, *arguments, **options: host.mark(make(*arguments, **options)))
+    around(torch._ops.OpOverload, "redispatch")(_redirected)
     for name in ("custom_fwd", "custom_bwd"):
         around(torch.amp, name)(_redirected)
     for name in ("get_autocast_dtype", "set_default_device", "load"):
