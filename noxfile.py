@@ -92,7 +92,7 @@ def claims(session: nox.Session) -> None:
     container = ["kerneltrials", "container", "--default-experiment", "standard", "--device", options.device]
     worst = 0
     for name, arguments in claimed_campaigns(CLAIM_SESSIONS[options.device]).items():
-        status = status_of(session, *container, *arguments, "--out", str(out / name), *for_container)
+        status = status_of(session, *container, "--out", str(out / name), *for_container, *arguments)
         if status not in (0, 1):
             finish(status)
         worst = max(worst, status)

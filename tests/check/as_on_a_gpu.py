@@ -253,6 +253,21 @@ def check_padding_with_not_a_number():
     assert out.isnan().tolist() == [False] * 8 + [True] * 8
 
 
+def check_a_product_of_scaled_blocks():
+    @triton.jit
+    def multiply(packed, scales, other, out):
+        rows, halves, inner = tl.arange(0, 64)[:, None], tl.arange(0, 32)[None, :], tl.arange(0, 64)[None, :]
+        left, factors = tl.load(packed + 32 * rows + halves), tl.load(scales + 2 * rows + tl.arange(0, 2)[None, :])
+        product = tl.dot_scaled(left, factors, "e2m1", tl.load(other + 64 * rows + inner), None, "bf16")
+        tl.store(out + 64 * rows + inner, product)
+
+    packed = torch.full((64, 32), 0xF3, dtype=torch.uint8, device="cuda")  # Each byte is 1.5 and then -6.
+    scales = torch.tensor([[128, 125]] * 64, dtype=torch.uint8, device="cuda")  # These are 2 and 0.25.
+    identity, out = torch.eye(64, dtype=torch.bfloat16, device="cuda"), torch.empty(64, 64, device="cuda")
+    multiply[(1,)](packed, scales, identity, out)
+    assert out.tolist() == [[3, -12] * 16 + [0.375, -1.5] * 16] * 64
+
+
 def check_operators_for_cuda():
     @triton.jit
     def double(x, size: tl.constexpr):

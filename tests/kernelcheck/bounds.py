@@ -133,6 +133,17 @@ def scenario_descriptors_are_checked():
     assert launch(7, 8) == [("invalid read", "given", 32), ("invalid write", "out", 64)]
 
 
+def scenario_an_atomic_through_a_descriptor_is_checked():
+    @triton.jit
+    def add(out, rows):
+        made = tl.make_tensor_descriptor(out, [rows, 8], [8, 1], [8, 8])
+        made.atomic_add([0, 0], tl.full((8, 8), 1.0, tl.float32))
+
+    out = ramp(6, 8)
+    assert not found(lambda: add[(1,)](out, 6)) and torch.equal(out, ramp(6, 8) + 1)
+    assert brief(found(lambda: add[(1,)](out, 7))) == [("invalid atomic", "out", 32)]
+
+
 def scenario_a_chosen_pointer_is_held_to_its_own_tensor():
     @triton.jit
     def alternate(pair, turns):
