@@ -28,7 +28,7 @@ def run_session(folder, session, status):
         (["bench-nvidia", "--", "quick"], 2, [f"{CONTAINER} cuda quick"]),
         (["bench-rocm"], 130, [f"{CONTAINER} rocm"]),
         (["figures", "--", "data"], 0, ["report data"]),
-        (["claims", "--", "--device=cpu"], 2, [f"{CONTAINER} cpu detection --out results/claims-cpu/detection"]),
+        (["claims", "--", "--device=cpu"], 2, [f"{CONTAINER} cpu --out results/claims-cpu/detection detection"]),
     ],
 )
 def test_figures_follow_a_finished_campaign_and_its_status_is_kept(tmp_path, session, status, calls):
@@ -40,7 +40,7 @@ def test_one_session_measures_what_each_claim_says_and_then_verifies(tmp_path):
     assert (status, drawn, verified) == (0, "report o", "verify o")
     stated = tomllib.loads((REPOSITORY / "data/claims.toml").read_text())["claims"].values()
     wanted = {claim["command"] for claim in stated if "bench-nvidia" in claim["command"]}
-    arguments, folders = zip(*(call.split(" --out ") for call in measured), strict=True)
-    assert sorted(call.replace(f"{CONTAINER} cuda", "nox -s bench-nvidia --") for call in arguments) == sorted(wanted)
-    assert len(set(folders)) == len(wanted)
-    assert all(folder.endswith(" --engine=podman") for folder in folders)
+    starts, arguments = zip(*(call.split(" --engine=podman ") for call in measured), strict=True)
+    assert sorted(f"nox -s bench-nvidia -- {each}" for each in arguments) == sorted(wanted)
+    assert len(set(starts)) == len(wanted)
+    assert all(start.startswith(f"{CONTAINER} cuda --out o/") for start in starts)
