@@ -92,7 +92,7 @@ def _findings(records: Iterable[TrialRecord], place: str) -> list[str]:
     for record in records:
         run = record["run"]
         for found in record.get("findings", ()) if run.get("verdict") else ():
-            where = f"{found.get('file', run['case'])}:{found.get('line', '?')}"
+            where = found.get("file", run["case"]) + (f":{found['line']}" if "line" in found else "")
             what = found["kind"] + (f" in {short_name(found['kernel'])}" if "kernel" in found else "")
             marks = [
                 mark
