@@ -1,5 +1,7 @@
 """Scenarios of the second level. Each must come out the same on a GPU and under the interpreter."""
 
+import warnings
+
 import torch
 import triton
 import triton.language as tl
@@ -63,6 +65,17 @@ def scenario_an_operator_written_in_python_is_watched_inside():
     library.impl("short", short, "CompositeExplicitAutograd")
     assert not found(lambda: torch.ops.scenario.short(ramp(12)).sum())
     assert found(lambda: torch.ops.scenario.short(ramp(16)).sum())
+
+
+def scenario_a_replaced_operator_of_torch_can_take_a_number():
+    def first(x, count, alpha=1):
+        copy[1, 1](x, out := torch.empty_like(x), 0, count)
+        return out
+
+    with warnings.catch_warnings(action="ignore"), torch.library._scoped_library("aten", "IMPL") as library:
+        library.impl("sub.Tensor", first, DEVICE.upper())
+        assert not found(lambda: (ramp(16) - 16).sum())
+        assert found(lambda: (ramp(16) - 12).sum())
 
 
 def scenario_an_output_or_an_ignored_addend_is_not_read():

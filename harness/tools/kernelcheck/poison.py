@@ -86,10 +86,9 @@ class _Watch(TorchDispatchMode):  # type: ignore[misc]
                 for tensor in filter(_holds_poison, suspects):
                     self._found(_finding(name, tensor))
         if in_python:
-            # Its own allocations and operators are watched in its place.
+            # Its own allocations and operators are watched in its place. `redispatch` would refuse the 1 of `x + 1`.
             with self:
-                backend = getattr(torch._C.DispatchKey, self._device.upper())
-                result = operator.redispatch(torch._C.DispatchKeySet(backend), *args, **kwargs)
+                result = operator._op_dk(getattr(torch._C.DispatchKey, self._device.upper()), *args, **kwargs)
         else:
             result = operator(*args, **kwargs)
         with torch._C.DisableTorchFunction():
