@@ -80,7 +80,7 @@ class _Watch(TorchDispatchMode):  # type: ignore[misc]
         with torch._C.DisableTorchFunction():
             name = operator.overloadpacket.__name__.removesuffix("_")
             suspects = [tensor for tensor in _inputs(operator, name, args, kwargs) if marked(tensor.untyped_storage())]
-            in_python = self._written_in_python(operator, args)
+            in_python = self._key_in_python(operator, args)
             moving = name in _MOVING and not _converts(name, args, kwargs)
             if not moving and not in_python and operator.namespace == "aten":
                 for tensor in filter(_holds_poison, suspects):
@@ -88,7 +88,7 @@ class _Watch(TorchDispatchMode):  # type: ignore[misc]
         if in_python:
             # Its own allocations and operators are watched in its place. `redispatch` would refuse the 1 of `x + 1`.
             with self:
-                result = operator._op_dk(getattr(torch._C.DispatchKey, self._device.upper()), *args, **kwargs)
+                result = operator._op_dk(getattr(torch._C.DispatchKey, in_python), *args, **kwargs)
         else:
             result = operator(*args, **kwargs)
         with torch._C.DisableTorchFunction():
@@ -99,14 +99,15 @@ class _Watch(TorchDispatchMode):  # type: ignore[misc]
                     setattr(tensor.untyped_storage(), _MARK, True)
         return result
 
-    def _written_in_python(self, operator: Any, args: Sequence[Any]) -> bool:
-        """This is so for custom operators, and for those of torch that a library such as FlagGems has replaced."""
+    def _key_in_python(self, operator: Any, args: Sequence[Any]) -> str | None:
+        """Return where its Python is registered, for a custom operator or one that a library like FlagGems replaced."""
         name = operator.name().replace("::", "/")
         keys = [self._device.upper()] + ([] if operator.namespace == "aten" else ["CompositeExplicitAutograd"])
-        if not any(f"{name}/{key}" in torch.library._impls for key in keys):
-            return False
+        if (key := next((key for key in keys if f"{name}/{key}" in torch.library._impls), None)) is None:
+            return None
         tensors = [leaf for leaf in tree_leaves(args) if isinstance(leaf, torch.Tensor)]
-        return bool(tensors) and all(_is_plain(tensor) and tensor.device.type == self._device for tensor in tensors)
+        on_device = tensors and all(_is_plain(tensor) and tensor.device.type == self._device for tensor in tensors)
+        return key if on_device else None
 
 
 def _inputs(operator: Any, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Iterator[Any]:
