@@ -1,7 +1,8 @@
-"""The shipped campaigns and claims, and a second real campaign against them."""
+"""The shipped campaigns and claims, and further real campaigns against them."""
 
 import re
 import shutil
+import tomllib
 
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -10,9 +11,11 @@ from simulation import Simulation
 from support import REPOSITORY, kerneltrials, rows
 
 from kerneltrials.analysis import Study, load
+from kerneltrials.analysis.claims import Claim, judge
 from kerneltrials.analysis.figures import breakdown, counters
 from kerneltrials.analysis.headline import headline
 from kerneltrials.harness.results.manifest import find_campaigns
+from kerneltrials.harness.suites.mutants.catalogue import read_catalogue
 
 DATA = REPOSITORY / "data"
 SECOND = REPOSITORY / "tests/analysis/fixtures/second-h100"
@@ -23,9 +26,22 @@ def verified(folder):
     return done.returncode, done.stdout.splitlines()[-1]
 
 
-@pytest.mark.parametrize(("folder", "claims"), [(DATA, 20), (DATA / "cpu", 8), (SECOND, 12)])
+@pytest.mark.parametrize(("folder", "claims"), [(DATA, 34), (DATA / "cpu", 22), (SECOND, 12)])
 def test_real_campaigns_reproduce_every_claim_about_their_devices(folder, claims):
     assert verified(folder) == (0, f"{claims} reproduced")
+
+
+def test_mutants_of_another_seed_reproduce_the_claims_about_mutants():
+    claims = tomllib.loads((DATA / "claims.toml").read_text())["claims"].values()
+    study = Study(load(SECOND.with_name("second-seed")))
+    verdicts = [judge(Claim(**claim), study).verdict for claim in claims if claim["suite"] == "mutants"]
+    assert verdicts == ["reproduced"] * 7
+
+
+def test_the_shipped_mutants_are_those_that_were_scored():
+    mutants = read_catalogue(DATA / "mutants").mutants
+    scored = {run["case"]: run["planted"] for run in rows(DATA / "cpu/scores") if "::" in run["case"]}
+    assert scored == {mutant.name: mutant.kind if mutant.bug else "none" for mutant in mutants}
 
 
 def test_a_doctored_or_partial_campaign_does_not_pass(tmp_path):
@@ -39,16 +55,16 @@ def test_a_doctored_or_partial_campaign_does_not_pass(tmp_path):
 
 
 def test_a_campaign_from_a_device_with_no_claims_does_not_pass(tmp_path):
-    assert verified(Simulation(device="rocm").add("a", "baseline", 1).write(tmp_path)) == (1, "20 not measured")
+    assert verified(Simulation(device="rocm").add("a", "baseline", 1).write(tmp_path)) == (1, "34 not measured")
 
 
 def test_the_shipped_campaigns_are_small_repeated_and_name_no_path():
     assert sum(file.stat().st_size for file in DATA.rglob("*.parquet")) < 10e6
     campaigns = list(find_campaigns(DATA))
-    assert len(campaigns) == 8
+    assert len(campaigns) == 12
     for campaign in campaigns:
         text = (campaign / "manifest.json").read_text() + str(rows(campaign)) + str(rows(campaign, "findings"))
-        assert not re.search(r"/(home|root|tmp)/", text)
+        assert not re.search(r"/(home|root|tmp|work)/", text)
         timed = [run["trial"].rpartition("-")[0] for run in rows(campaign) if not run["shared"]]
         assert len(timed) >= 3 * len(set(timed))
 
