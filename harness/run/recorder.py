@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from functools import cache
@@ -86,7 +87,7 @@ class Recorder:
         run = self._row(trial) | {
             "status": outcome.status,
             "verdict": verdict,
-            "detail": detail and redact(str(detail))[:_LONGEST_DETAIL],
+            "detail": detail and redact(_without_places(str(detail), trial.suite.root))[:_LONGEST_DETAIL],
             "intermittent": bool(vanished) if verdict == "findings" else None,
             **outcome.columns,
         }
@@ -150,3 +151,10 @@ class Recorder:
             "case_digest": trial.case.digest,
             "config_digest": variant.digest,
         }
+
+
+def _without_places(detail: str, root: Path) -> str:
+    """The tables get published, and an error's paths would name the user and the machine's folders."""
+    for folder, short in ((root, ""), (Path.home(), "~/")):
+        detail = re.sub(rf"(?<![\w./-]){re.escape(str(folder))}/", short, detail)
+    return detail

@@ -10,6 +10,7 @@ from urllib.parse import quote, quote_plus
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import kerneltrials, rows, write
 
 from kerneltrials.harness.machine.environment import case_environment, is_secret
 from kerneltrials.harness.store.redaction import Redactor
@@ -87,3 +88,11 @@ def test_files_of_any_kind_lose_their_secrets_and_stay_readable(tmp_path):
     assert (tmp_path / "own").read_text() == line
     with closing(sqlite3.connect(kept / "profile.db")) as database:
         assert database.execute("select value from meta").fetchall() == [("CI_THING=" + "*" * len(TOKEN),)]
+
+
+def test_an_error_in_the_tables_names_neither_the_home_nor_the_project(tmp_path):
+    fails = "import pathlib\nraise OSError(f'{__file__} lacks {pathlib.Path.home()}/data/x')"
+    suite = write(tmp_path / "project", {"a.py": fails})
+    options = ("--repeats", 1, "--out", tmp_path / "out")
+    kerneltrials("run", "--suite", suite, *options, env={"HOME": str(tmp_path)})
+    assert [run["detail"] for run in rows(tmp_path / "out")] == ["OSError: a.py lacks ~/data/x"]
