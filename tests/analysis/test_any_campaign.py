@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from simulation import CACHED, HOSTILE, UNPOOLED, Simulation, finding
@@ -46,6 +47,7 @@ trials = st.dictionaries(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=8, derandomize=True, deadline=None, database=None)
 @given(trials, oddities, st.integers(1, 2))
 def test_any_campaign_can_be_reported(trials, everywhere, repeats):

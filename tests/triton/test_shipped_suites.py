@@ -82,6 +82,7 @@ def test_a_wrong_value_fails_unless_the_tool_computes_none(monkeypatch):
             check(torch.ones(2), torch.zeros(2))
 
 
+@pytest.mark.slow
 def test_correct_kernels_pass_and_triton_sanitizer_gives_its_known_answers(tmp_path):
     pytest.importorskip("tilelens")
     done = kerneltrials(

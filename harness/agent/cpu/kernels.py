@@ -13,7 +13,7 @@ _DESCRIPTIVE = {"params", "signature", "src", "cache_key", "used_global_vals", "
 
 @functools.cache
 def _compilable(kernel: Any) -> Any:
-    return JITFunction(kernel.fn, **kernel.kwargs)
+    return JITFunction(kernel.fn, **kernel.rewriter.kwargs)
 
 
 def _describe(kernel: Any, name: str) -> Any:
