@@ -26,7 +26,9 @@ def verified(folder):
     return done.returncode, done.stdout.splitlines()[-1]
 
 
-@pytest.mark.parametrize(("folder", "claims"), [(DATA, 34), (SECOND, 12)])
+@pytest.mark.parametrize(
+    ("folder", "claims"), [(DATA, 34), pytest.param(DATA / "cpu", 22, marks=pytest.mark.slow), (SECOND, 12)]
+)
 def test_real_campaigns_reproduce_every_claim_about_their_devices(folder, claims):
     assert verified(folder) == (0, f"{claims} reproduced")
 
