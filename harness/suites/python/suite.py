@@ -281,7 +281,7 @@ class PythonSuite(Suite):
 
     def _find_digest(self, path: Path, is_test: bool) -> str:
         files = self._sources.closure(*(self._with_settings(path) if is_test else [path]))
-        spec = self._spec.model_dump(include={"environment", "pytest_args", "python_path", "preload", "redirect_cuda"})
+        spec = self._spec.model_dump(include={"pytest_args", "python_path", "preload", "redirect_cuda"})
         spec["environment"] = self._environment(self._context)
         more = self._context.request.pytest_args if is_test else ()
         return digest(self._sources.digest(files), spec, more, self._required(self._context.python))
