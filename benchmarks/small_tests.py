@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .timing import Options, Row, campaign, ours, timed
 
+_PAIRS = 5  # The two sides take turns, because a virtual machine's speed drifts by more than they differ.
 _KERNEL = """
 import torch, triton, triton.language as tl
 
@@ -43,11 +44,13 @@ def against_pytest(folder: Path, options: Options) -> Iterator[Row]:
         suite = _suite(folder / name, {"_library.py": library, **tests})
         pytest = (sys.executable, "-m", "pytest", "-q", "-pno:cacheprovider", suite)
         timed((*pytest, "-k", "nothing"), folder, {"TRITON_INTERPRET": "1"})  # Both sides get cached bytecode.
-        theirs = timed(pytest, folder, {"TRITON_INTERPRET": "1"})
-        seconds = ours(folder, "run", "--suite", suite, "--device", "cpu", "--repeats", 1, "--fresh").seconds
+        arguments = ("run", "--suite", suite, "--device", "cpu", "--repeats", 1, "--fresh")
+        pairs = [(timed(pytest, folder, {"TRITON_INTERPRET": "1"}), ours(folder, *arguments)) for _ in range(_PAIRS)]
+        ratios = sorted(own.seconds / theirs.seconds for theirs, own in pairs)
+        ratio, seconds = statistics.median(ratios), statistics.median(own.seconds for _, own in pairs)
         passed = sum(run["status"] == "ok" for run in campaign(folder / "results" / name))
-        measured = f"{seconds / theirs.seconds:.2f} of pytest's time: {seconds:.1f} s against {theirs.seconds:.1f} s"
-        met = passed == 1000 and not theirs.code and seconds <= 1.5 * theirs.seconds
+        measured = f"{ratio:.2f} of pytest's time ({ratios[0]:.2f} to {ratios[-1]:.2f}), in {seconds:.1f} s"
+        met = passed == 1000 and not any(theirs.code for theirs, _ in pairs) and ratio <= 1.5
         yield Row(f"1,000 tests that {what}", measured, "1.5", met)
 
 

@@ -42,6 +42,7 @@ class Site:
     timeout_s: float
     # For each file, these are the variables that it was seen to set before its imports.
     early_variables: dict[str, dict[str, Environment]] = field(default_factory=dict)
+    bytecode: str = field(default_factory=lambda: f"{user_cache()}/bytecode")
 
     def recipe(self, launch: Launch, variant: Variant, kind: Kind) -> Recipe:
         config, context = variant.config, self.context
@@ -77,9 +78,8 @@ class Site:
             **{name: f"{caches.tuned}/kerneltrials.{name}" for name in python.cache_variables},
             "TRITON_CACHE_DIR": f"{caches.compiled}/triton",
         }
-        cache = user_cache()
-        ignored = tuple(f"{each}/" for each in (self.context.out, self.context.scratch, cache / "bytecode"))
-        process = ProcessSetup(python.workspace, environment, f"{cache}/bytecode", ignored, python.pytest)
+        ignored = (f"{self.context.out}/", f"{self.context.scratch}/", f"{self.bytecode}/")
+        process = ProcessSetup(python.workspace, environment, self.bytecode, ignored, python.pytest)
         return Job(recipe, launch, log, folder, process, replace(python.task, log=str(log), folder=str(folder)))
 
 

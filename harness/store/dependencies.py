@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path
+from stat import S_ISREG
 
 from ..agent.messages import Input
 from ..machine.environment import is_secret
@@ -42,11 +43,20 @@ def content_digest(path: str | Path) -> str | None:
     """Return None if there is no such file."""
     try:
         stat = os.stat(path)  # noqa: PTH116
-        if not Path(path).is_file() or stat.st_size > _MOST_HASHED_BYTES:
-            return digest(stat.st_size, stat.st_mtime_ns) if Path(path).is_file() else None
-        return file_digest(Path(path))
+        if not S_ISREG(stat.st_mode):
+            return None
+        if stat.st_size > _MOST_HASHED_BYTES:
+            return digest(stat.st_size, stat.st_mtime_ns)
+        # A file that changed since this command started may change again within one tick of the clock.
+        return file_digest(Path(path)) if stat.st_ctime_ns >= _STARTED_NS else _digest_once(path, stat.st_ctime_ns)
     except (OSError, ValueError):
         return None
+
+
+@cache
+def _digest_once(path: str | Path, changed_ns: int) -> str:
+    """Collecting and running import the same thousands of files."""
+    return file_digest(Path(path))
 
 
 class Dependencies:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from ...machine.environment import user_cache
 from ...model import Device, Environment, Unavailable, digest, file_digest
 
 PROTEUS_VERSION = "2026.10.0"
@@ -50,8 +51,7 @@ class Proteus:
 
 def pinned_proteus(device: Device) -> Proteus:
     """Where `install-proteus` puts it, whether or not it has."""
-    cache_home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    home = Path(os.environ.get("KERNELTRIALS_PROTEUS") or cache_home / "kerneltrials/proteus")
+    home = Path(os.environ.get("KERNELTRIALS_PROTEUS") or user_cache() / "proteus")
     return Proteus(home.absolute() / f"{PROTEUS_VERSION}-{device}")
 
 
