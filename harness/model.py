@@ -146,6 +146,11 @@ class Finding:
     bytes_outside: int | None = field(default=None, compare=False)  # It is negative before the tensor's start.
     in_storage: bool | None = field(default=None, compare=False)  # The access left its view, but not its storage.
 
+    @property
+    def place(self) -> str:
+        """Return the words that follow its kind in a message, which are none if its file is unknown."""
+        return f" at {self.file}" + (f":{self.line}" if self.line else "") if self.file else ""
+
 
 @dataclass(frozen=True)
 class Metric:

@@ -32,8 +32,8 @@ def set_aside(log: Path, folder: Path) -> None:
 
 def add_findings(folder: Path, findings: Sequence[Finding]) -> None:
     """A probe prints nothing of what it finds, though the user is sent to the log to read about it."""
-    lines = (f"{_described(each)}: {each.message}\n" for each in findings)
-    (folder / "findings.log").write_text("".join(lines), errors="replace")
+    with (folder / "findings.log").open("a", errors="replace") as log:  # The tool may have a log of that name.
+        log.writelines(_described(each) + (f": {each.message}\n" if each.message else "\n") for each in findings)
 
 
 def finish_log(log: Path, folder: Path, findings: Sequence[Finding], *, with_earlier: bool) -> None:
@@ -61,5 +61,4 @@ def _cap(log: Path, findings: Sequence[Finding]) -> None:
 
 
 def _described(finding: Finding) -> str:
-    kernel = f" in {finding.kernel}" if finding.kernel else ""
-    return finding.kind + kernel + (f" at {finding.file}:{finding.line}" if finding.file else "")
+    return finding.kind + (f" in {finding.kernel}" if finding.kernel else "") + finding.place

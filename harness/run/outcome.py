@@ -86,8 +86,7 @@ def verdict_of(outcome: Outcome, missed_canary: str | None) -> tuple[Verdict, st
     reading = outcome.reading
     if reading.findings:
         first, *others = reading.findings
-        place = f" at {first.file}:{first.line}" if first.file else ""
-        return "findings", f"{first.kind}{place}" + (f", and {len(others)} more" if others else "")
+        return "findings", f"{first.kind}{first.place}" + (f", and {len(others)} more" if others else "")
     if reading.tool_error:
         return "tool_error", reading.tool_error
     if outcome.status != "ok":

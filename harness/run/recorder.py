@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from functools import cache
@@ -75,9 +74,9 @@ class Recorder:
         self.listener.finished(with_reasons(record, (*self._plan.experiment.expected, *entry.trial.suite.expected)))
 
     def _record(self, entry: Entry, outcome: Outcome) -> TrialRecord:
-        trial, variant, plan, redact = entry.trial, entry.trial.variant, self._plan, self._redactor.value
+        trial, variant, plan = entry.trial, entry.trial.variant, self._plan
         vanished = [finding for finding in entry.earlier if finding not in outcome.reading.findings]
-        findings = [replace(finding, **redact(vars(finding))) for finding in (*outcome.reading.findings, *vanished)]
+        findings = [self._for_tables(finding, trial) for finding in (*outcome.reading.findings, *vanished)]
         outcome = replace(outcome, reading=replace(outcome.reading, findings=findings))
         if entry.note and outcome.status == "ok":
             # Its time includes the first uses that a session's times leave out.
@@ -87,7 +86,7 @@ class Recorder:
         run = self._row(trial) | {
             "status": outcome.status,
             "verdict": verdict,
-            "detail": detail and redact(_without_places(str(detail), trial.suite.root))[:_LONGEST_DETAIL],
+            "detail": detail and self._redactor.message(str(detail), trial.suite.root)[:_LONGEST_DETAIL],
             "intermittent": bool(vanished) if verdict == "findings" else None,
             **outcome.columns,
         }
@@ -105,6 +104,11 @@ class Recorder:
             provisional=bool(variant.unavailable) or (canary.provisional and verdict == "inconclusive"),
             gpu_index=entry.gpu_index,
         )
+
+    def _for_tables(self, finding: Finding, trial: Trial) -> Finding:
+        if isinstance(finding.message, str):
+            finding = replace(finding, message=self._redactor.message(finding.message, trial.suite.root))
+        return replace(finding, **self._redactor.value(vars(finding)))
 
     def _inputs(self, trial: Trial) -> Sequence[Input]:
         """Return what the trial depends on, though no Python of its own has told us."""
@@ -151,10 +155,3 @@ class Recorder:
             "case_digest": trial.case.digest,
             "config_digest": variant.digest,
         }
-
-
-def _without_places(detail: str, root: Path) -> str:
-    """The tables get published, and an error's paths would name the user and the machine's folders."""
-    for folder, short in ((root, ""), (Path.home(), "~/")):
-        detail = re.sub(rf"(?<![\w./-]){re.escape(str(folder))}/", short, detail)
-    return detail

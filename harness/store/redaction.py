@@ -73,6 +73,13 @@ class Redactor:
             done = max(done, end)
         return (b"".join(parts) + data[done:]).decode(errors="replace") if found else text
 
+    def message(self, text: str, root: Path) -> str:
+        """Also shorten its paths, which would name the user and the machine's folders in a published table."""
+        text = self.text(text)
+        for folder, short in ((root, ""), (Path.home(), "~/")):
+            text = re.sub(rf"(?<![\w./-]){re.escape(str(folder))}/", short, text)
+        return text
+
     def value(self, value: Any) -> Any:
         """Redact the strings in nested lists, tuples and dicts, and leave keys and numbers alone."""
         if not self._needles:

@@ -96,3 +96,28 @@ def test_an_error_in_the_tables_names_neither_the_home_nor_the_project(tmp_path)
     options = ("--repeats", 1, "--out", tmp_path / "out")
     kerneltrials("run", "--suite", suite, *options, env={"HOME": str(tmp_path)})
     assert [run["detail"] for run in rows(tmp_path / "out")] == ["OSError: a.py lacks ~/data/x"]
+
+
+def test_a_findings_message_names_no_home_and_joins_the_tools_own_log(tmp_path):
+    tool = """
+        import pathlib
+        from kerneltrials.harness.api import Finding, Probe, Tool, ToolTraits
+        class Reporting(Probe):
+            def end(self):
+                (self.folder / "findings.log").write_text("the tool's own words\\n")
+                self.report(Finding("race", message=f"see {pathlib.Path.home()}/notes"))
+                self.report(Finding("leak", file="k.py"))
+        class Mine(Tool):
+            name, traits = "mine", ToolTraits(detects=("race",))
+            def probes(self, config, device): return [Reporting]
+            def canary(self, config, kind): return None
+        TOOL = Mine()
+    """
+    write(tmp_path, {"mine.py": tool, "project/a.py": "pass"})
+    options = ("--tool", "./mine.py", "--repeats", 1, "--out", "out")
+    kerneltrials("run", "--suite", "./project", *options, cwd=tmp_path, env={"HOME": str(tmp_path)})
+    assert [row["message"] for row in rows(tmp_path / "out", "findings")] == ["see ~/notes", None]
+    [run] = rows(tmp_path / "out")
+    log = (tmp_path / "out" / run["log"]).read_text()
+    assert "the tool's own words\n" in log
+    assert log.endswith("leak at k.py\n")
