@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from ...machine.environment import user_cache
 from ...model import Device, Environment, Unavailable, digest, file_digest
 
 PROTEUS_VERSION = "2026.10.0"
@@ -51,7 +50,9 @@ class Proteus:
 
 def pinned_proteus(device: Device) -> Proteus:
     """Where `install-proteus` puts it, whether or not it has."""
-    home = Path(os.environ.get("KERNELTRIALS_PROTEUS") or user_cache() / "proteus")
+    # An image runs this module before the rest of the harness is there, so it cannot import `user_cache`.
+    cache_home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    home = Path(os.environ.get("KERNELTRIALS_PROTEUS") or cache_home / "kerneltrials/proteus")
     return Proteus(home.absolute() / f"{PROTEUS_VERSION}-{device}")
 
 
