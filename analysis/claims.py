@@ -6,7 +6,7 @@ from typing import Literal, Self
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from .outcomes import CONCLUSIVE, NOT_RUN, judged
+from .outcomes import CONCLUSIVE, NOT_RUN, UNSCORED, judged
 from .ratios import across_suites, select, speedups
 from .scoring import scores_of
 from .series import Series
@@ -141,7 +141,7 @@ def _counts(claim: Claim, study: Study, claimed: pd.DataFrame) -> dict[int, tupl
     cases = (judged(study.outcomes) if scored else study.outcomes).merge(claimed)
     cases = cases[~cases.outcome.isin(NOT_RUN)]
     if scored:
-        cases = cases[cases.bug != (claim.count == "false_alarms")]
+        cases = cases[(cases.bug != (claim.count == "false_alarms")) & ~cases.answer.isin(UNSCORED)]
     if claim.count == "caught":  # a config that is blind to its canary is inconclusive, and does catch nothing
         cases = cases[cases.outcome.isin([*CONCLUSIVE, "inconclusive"])]
     elif claim.count != "ok":

@@ -105,8 +105,9 @@ def _counts(cases: pd.DataFrame) -> dict[str, Cell]:
     def answered(hit: str, miss: str) -> Cell:
         return share(ANSWERS[hit], cases.answer.isin([ANSWERS[hit], ANSWERS[miss]]))
 
+    scored = (cases.outcome != "unavailable") & (cases.answer != ANSWERS["twin_not_run"])
     return {
-        "Bugs caught": share(ANSWERS["caught"], cases.has_bug & (cases.outcome != "unavailable")),
+        "Bugs caught": share(ANSWERS["caught"], cases.has_bug & scored),
         "False alarms": answered("false_alarm", "passed"),
         "Flagged": answered("findings", "clean"),
         "No answer": share(ANSWERS["none"], cases.answer.notna()),

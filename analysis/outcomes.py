@@ -24,6 +24,7 @@ CORRECT = "none"  # in the planted column
 ANSWERS = {
     "caught": "caught",
     "twin_flagged": "flagged with its twin",
+    "twin_not_run": "its twin did not run",
     "missed": "missed",
     "false_alarm": "false alarm",
     "passed": "rightly clean",
@@ -31,6 +32,7 @@ ANSWERS = {
     "clean": "clean",
     "none": "no answer",
 }
+UNSCORED = ("not_run", "twin_not_run")
 _LABELS = ["parent", "twin", "places", "bytes_outside", "in_storage", "referee"]
 
 
@@ -66,10 +68,17 @@ def judged(outcomes: pd.DataFrame) -> pd.DataFrame:
     answer = answer.mask(known.outcome.isin(NOT_RUN), "not_run")
     answer = answer.mask(known.outcome == "findings", bug.map({True: "caught", False: "false_alarm"}))
     answer = answer.mask(known.outcome == "clean", bug.map({True: "missed", False: "passed"}))
+
+    def twin_among(cases: pd.Series) -> pd.Series:
+        names = set(known.loc[cases, ["entry", "suite", "case_name"]].itertuples(index=False))
+        twins = zip(known.entry, known.suite, known.twin, strict=True)
+        return pd.Series([twin in names for twin in twins], known.index, bool)
+
     # A tool that flags the correct twin too has not told the bug from its absence.
-    alarms = set(known.loc[answer == "false_alarm", ["entry", "suite", "case_name"]].itertuples(index=False))
-    twin_flagged = [twin in alarms for twin in zip(known.entry, known.suite, known.twin, strict=True)]
-    answer = answer.mask((answer == "caught") & pd.Series(twin_flagged, known.index, bool), "twin_flagged")
+    answer = answer.mask((answer == "caught") & twin_among(answer == "false_alarm"), "twin_flagged")
+    # Without its twin a bug cannot count as caught. It is left out even if missed, so that recall stays unbiased.
+    ran = answer != "not_run"
+    answer = answer.mask(ran & known.twin.notna() & ~twin_among(ran), "twin_not_run")
     return known.assign(bug=bug, answer=answer, is_referee=known.referee == known.tool)
 
 
@@ -90,6 +99,7 @@ def detection_of(outcomes: pd.DataFrame) -> pd.DataFrame:
         "caught": cases.answer == "caught",
         "caught_only_sometimes": (cases.answer == "caught") & cases.varies,
         "twin_flagged": cases.answer == "twin_flagged",
+        "twin_not_run": cases.answer == "twin_not_run",
         "missed": cases.answer == "missed",
         "inconclusive": cases.bug & (cases.answer == "inconclusive"),
         "tool_errors": cases.bug & (cases.answer == "tool_error"),

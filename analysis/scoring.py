@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
-from .outcomes import CONCLUSIVE
+from .outcomes import CONCLUSIVE, UNSCORED
 from .series import Series
 from .statistics import CONFIDENCE
 
@@ -22,7 +22,7 @@ def scores_of(cases: pd.DataFrame, findings: pd.DataFrame, apart: Sequence[str])
     """Return recall, false alarms, missing answers and right lines as shares of judged cases, grouped by `apart`."""
     # Outside a suite of mutants, a bug and its twin have a parent of their own.
     parents = cases.parent.where(cases.parent.notna(), cases.twin.where(cases.twin.notna(), cases.case_name))
-    cases = cases.assign(all="all", parent=cases.suite + "/" + parents.astype(str))[cases.answer != "not_run"]
+    cases = cases.assign(all="all", parent=cases.suite + "/" + parents.astype(str))[~cases.answer.isin(UNSCORED)]
     # A config's tests may be one series and its scripts another, so the first of them stands for all.
     cases = cases.assign(leader=cases.groupby(list(apart)).series.transform("min"))
     bugs = cases[cases.bug].assign(kind=lambda bugs: bugs.planted, distance=_distances)

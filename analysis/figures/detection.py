@@ -13,6 +13,7 @@ from .style import INK
 _STATES = {
     "caught": ("caught", "✓", "#004488", "white"),
     "twin_flagged": ("flagged with its twin", "=", "#6699CC", INK),
+    "twin_not_run": ("its twin did not run", "~", "#EEEEEE", INK),
     "missed": ("missed", "✗", "#EE99AA", INK),
     "false_alarm": ("false alarm", "!", "#994455", "white"),
     "passed": ("rightly clean", "○", "#DDE8F3", INK),

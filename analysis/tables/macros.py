@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from ..outcomes import UNSCORED
 from ..ratios import speedups
 from ..study import Study
 from ..wording import NO_RESULTS_NOTE, REFEREE_NOTE, number
@@ -51,7 +52,8 @@ def _macros(study: Study) -> Iterator[tuple[str, pd.Series, dict[str, str]]]:
             bounds = {"Low": number(row.low), "High": number(row.high)}
             bounds |= {"Least": number(row.least), "Greatest": number(row.greatest)}
             yield kind, row, {"": number(row.ratio), **bounds, "Cases": str(row.cases)}
-    for _, row in study.detection.iterrows():
+    scored = study.detection.assign(bugs=lambda counts: counts.bugs - counts[list(UNSCORED)].sum(axis=1))
+    for _, row in scored.iterrows():
         yield "Detection", row, {part: str(row[column]) for part, column in _COUNTS.items()}
 
 

@@ -10,6 +10,7 @@ from ..frames import ALL_SUITES, in_order, with_totals
 from ..glossary import clock
 from ..headline import headline
 from ..measures import MEASURES
+from ..outcomes import UNSCORED
 from ..ratios import across_suites, speedups, summarise
 from ..series import UNKNOWN_MACHINE
 from ..study import Study
@@ -30,6 +31,7 @@ _DETECTION = {
     "bugs": "Bugs",
     "caught": "Caught",
     "twin_flagged": "Twin flagged",
+    "twin_not_run": "Twin not run",
     "missed": "Missed",
     "inconclusive": "Inconclusive",
     "tool_errors": "Tool errors",
@@ -125,7 +127,7 @@ def _ratios(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
 
 def _detection(study: Study) -> pd.DataFrame:
     rows = with_totals(study.detection, list(_DETECTION))
-    shown = [column for column in _DETECTION if column not in ("not_run", "twin_flagged") or rows[column].any()]
+    shown = [column for column in _DETECTION if column not in (*UNSCORED, "twin_flagged") or rows[column].any()]
     return _table(rows, {_DETECTION[column]: rows[column] for column in shown}, timed=False)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..model import Case, Device
 from ..results.errors import InputError, unknown
 from ..suites.base import Context, Suite
-from ..suites.selection import Entry, holds, read_selection, sample, select
+from ..suites.selection import Entry, holds, read_selection, sample, select, with_twins
 from .experiment import ExperimentSpec
 
 
@@ -44,7 +44,8 @@ def find_cases(suites: Sequence[Suite], experiment: ExperimentSpec, context: Con
                 case for case in cases if holds(request.pattern or "", case.name) and holds(request.marks or "", "")
             ]
         count = experiment.sample.get(suite.name) if isinstance(experiment.sample, dict) else experiment.sample
-        found.append(Found(suite, sample(cases, count, seed) if count else cases, seen, not (listed or narrowed)))
+        cases = with_twins(sample(cases, count, seed) if count else cases, seen)
+        found.append(Found(suite, cases, seen, not (listed or narrowed)))
     if unmatched:
         raise InputError("\n".join(sorted(f"{entry.place}: '{entry.text}' matches no case" for entry in unmatched)))
     if not any(each.cases for each in found):

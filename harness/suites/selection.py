@@ -95,6 +95,12 @@ def _as_python(expression: str, truth: Callable[[str], bool]) -> CodeType | None
         return None
 
 
+def with_twins(chosen: Sequence[Case], cases: Sequence[Case]) -> list[Case]:
+    """Add each chosen bug's correct twin, without which it cannot be scored."""
+    names = {name for case in chosen for name in (case.name, case.labels.get("twin"))}
+    return [case for case in cases if case.name in names]
+
+
 def sample(cases: Sequence[Case], count: int, seed: int) -> list[Case]:
     """Draw at random, taking a second case of a test function only when every function has given one."""
     taken: dict[str, int] = defaultdict(int)

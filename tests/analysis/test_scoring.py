@@ -11,7 +11,7 @@ from support import REPOSITORY
 
 from kerneltrials.analysis import Study, View, load
 from kerneltrials.analysis.claims import Claim, judge
-from kerneltrials.analysis.figures import cost_against_bugs, recall, times
+from kerneltrials.analysis.figures import cost_against_bugs, detection, recall, times
 from kerneltrials.analysis.headline import headline
 from kerneltrials.analysis.scoring import share_interval
 from kerneltrials.analysis.tables.macros import as_macros
@@ -148,6 +148,23 @@ def test_a_tool_that_finished_no_case_keeps_its_row_among_the_absolute_times(tmp
     simulation = Simulation(noise=0).add("a", "baseline", 1).add("a", "broken", 1, status="failed")
     [figure] = times.figures(Study(load(simulation.write(tmp_path))))
     assert figure.numbers.set_index("config").cases.to_dict() == {"baseline": 1, "broken": 0}
+
+
+def test_a_bug_whose_twin_did_not_run_is_scored_nowhere(tmp_path):
+    simulation = simulation_with_a_referee()
+    bugs = {"a::1": "findings", "a::2": "clean", "b::1": "findings", "b::2": "findings", "c::1": "clean"}
+    for case, verdict in bugs.items():
+        labels = json.dumps({"parent": case[0], "twin": case[0]})
+        simulation.add(case, "other", 1, levels={}, planted="dropped mask", labels=labels, verdict=verdict)
+    simulation.add("a", "other", 1, levels={}, planted="none", verdict="clean")
+    simulation.add("b", "other", 1, levels={}, planted="none", verdict="inconclusive", status="skipped")
+    study = Study(load(simulation.write(tmp_path)))
+    [share] = study.scores.query("measure == 'recall' and by == 'all'").itertuples()
+    assert (share.count, share.cases) == (1, 2)
+    assert list(study.detection.loc[0, ["bugs", "caught", "missed", "twin_not_run"]]) == [5, 1, 1, 3]
+    assert "bugs caught 1 of 2" in "".join(headline(study).as_lines())
+    assert b"OtherBugs}{2}" in as_macros(study)
+    assert list(detection.figures(study))
 
 
 def test_the_twins_of_format_1_count():

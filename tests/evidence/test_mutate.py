@@ -112,6 +112,12 @@ def test_each_label_is_what_its_edit_does(made):
     assert "tl.load" not in (top / "mutants/mutants.json").read_text()
 
 
+def test_a_drawn_bug_brings_its_parent(made):
+    options = ("--device", "cpu", "--dry-run", "-k", "loosened", "--sample", 1, "--seed", 2)
+    planned = kerneltrials("run", "--suite", "./mutants", *options, cwd=made[0]).stdout
+    assert f"2 cases\n  {PARENT}\n  {PARENT}::loosened-mask" in planned
+
+
 def test_the_suite_can_move_with_its_project_and_its_labels_reach_the_tables(made, tmp_path):
     top = shutil.copytree(made[0], tmp_path / "moved", ignore=shutil.ignore_patterns(".labelling"))
     options = (

@@ -11,7 +11,7 @@ from ...results.errors import InputError
 from ..base import Context, Launch, Suite
 from ..expectation import Expectation
 from ..python.suite import PythonCase, PythonSuite
-from ..selection import holds
+from ..selection import holds, with_twins
 from .catalogue import Files, MutantsSpec, StoredMutant, read_catalogue, source_digest
 
 CORRECT = "none"
@@ -59,8 +59,8 @@ class MutantSuite(Suite):
         # A catalogue that is still being labelled has parents that have just been checked.
         cases = [self._case(parent) for parent in parents.values() if catalogue.referee]
         cases += [self._case(parents[mutant.parent], mutant, paths[mutant.file]) for mutant in catalogue.mutants]
-        chosen = (case for case in cases if holds(request.pattern or "", case.name) and holds(request.marks or "", ""))
-        return sorted(chosen, key=lambda case: case.name)
+        chosen = [case for case in cases if holds(request.pattern or "", case.name) and holds(request.marks or "", "")]
+        return sorted(with_twins(chosen, cases), key=lambda case: case.name)
 
     def launch(self, case: Case, config: Config, context: Context, cache: Path, folder: Path) -> Launch:
         assert isinstance(case, MutantCase)
