@@ -184,6 +184,8 @@ class _Session:
     def pytest_exception_interact(self, call: pytest.CallInfo[Any]) -> None:
         if call.excinfo:
             error = call.excinfo.value
+            if isinstance(error, pytest.FixtureLookupError) and not (result := self._process.result).error:
+                result.error = error.msg or f"fixture {error.argname!r} not found"  # Its own text is a tuple.
             self._process.failed(
                 error.__cause__ or error if isinstance(error, pytest.Collector.CollectError) else error
             )

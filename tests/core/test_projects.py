@@ -158,6 +158,17 @@ def test_the_examples_of_a_library_that_cannot_be_installed_are_not_run(tmp_path
     assert planned(tmp_path, "--suite", ".") == cases
 
 
+@pytest.mark.parametrize(("marker", "typed_in"), [(".git/HEAD", "unit"), ("notes.txt", ".")])
+def test_a_conftest_far_above_the_tests_counts_as_it_does_for_pytest(tmp_path, marker, typed_in):
+    conftest = "import pytest\n@pytest.fixture\ndef device(): return 'cpu'"
+    tests = "def test_has(device): pass\ndef test_lacks(card): pass"
+    project = write(tmp_path / "project", {marker: "", "conftest.py": conftest, "unit/deep/test_a.py": tests})
+    options = ("--repeats", 1, "--out", tmp_path / "out")
+    kerneltrials("run", "--suite", project / "unit/deep", *options, cwd=project / typed_in)
+    details = {run["case"]: run["detail"] for run in rows(tmp_path / "out")}
+    assert details == {"test_a.py::test_has": None, "test_a.py::test_lacks": "fixture 'card' not found"}
+
+
 def test_a_dry_run_can_name_every_case(tmp_path):
     write(tmp_path, {f"{number}.py": "" for number in range(50)})
     assert "--all-cases" in planned(tmp_path, "--suite", ".")[-1]
