@@ -21,7 +21,13 @@ from .probe import Probe
 
 
 def summary_of(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}".strip().splitlines()[0].removesuffix(":")
+    """Triton wraps an error once for each helper on its way, and its text starts with an excerpt of the kernel."""
+    cause = error
+    while type(cause).__module__.startswith("triton.") and cause.__cause__:
+        cause = cause.__cause__
+    names = dict.fromkeys(type(each).__name__ for each in (error, cause))
+    text = getattr(cause, "error_message", None) if type(cause).__module__ == "triton.compiler.errors" else None
+    return f"{': '.join(names)}: {text or cause}".strip().splitlines()[0].removesuffix(":")
 
 
 class Runtime:

@@ -253,6 +253,57 @@ def check_padding_with_not_a_number():
     assert out.isnan().tolist() == [False] * 8 + [True] * 8
 
 
+def check_exchanging_floats():
+    @triton.jit
+    def exchange(target, source):
+        lanes = tl.arange(0, SIZE)
+        tl.store(source + lanes, tl.atomic_xchg(target + lanes, tl.load(source + lanes)))
+
+    for dtype in (torch.float32, torch.float64):
+        first, second = noise(dtype), noise(dtype)
+        swapped = second.clone(), first.clone()
+        exchange[(1,)](first, second)
+        assert_close((first, second), swapped, rtol=0, atol=0)
+
+
+def check_clamping_not_a_number():
+    @triton.jit
+    def ignoring(x):
+        return tl.clamp(x, -1.0, 2.0)
+
+    @triton.jit
+    def keeping(x):
+        return tl.clamp(x, -1.0, 2.0, propagate_nan=tl.PropagateNan.ALL)
+
+    x = noise()
+    x[0] = torch.nan
+    assert_close(applied(ignoring, x), x.nan_to_num(-1).clamp(-1, 2))
+    assert_close(applied(keeping, x), x.clamp(-1, 2), equal_nan=True)
+
+
+def check_sums_wrap():
+    @triton.jit
+    def total(x):
+        return tl.sum(x) + tl.zeros(x.shape, tl.int32)
+
+    @triton.jit
+    def parity(x):
+        return tl.sum(x > 0, dtype=tl.int1).to(tl.int32) + tl.zeros(x.shape, tl.int32)
+
+    x = torch.tensor([2**30, 2**30, 0, 0], dtype=torch.int32, device="cuda")
+    assert applied(total, x).tolist() == [-(2**31)] * 4
+    assert applied(parity, x).tolist() == [0] * 4
+
+
+def check_a_product_in_three_parts():
+    @triton.jit
+    def square(x):
+        return tl.dot(x.reshape(16, 16), x.reshape(16, 16), input_precision="bf16x3").reshape(256)
+
+    x = torch.arange(256.0, device="cuda") % 5
+    assert_close(applied(square, x), (x.view(16, 16) @ x.view(16, 16)).flatten())
+
+
 def check_a_product_of_scaled_blocks():
     @triton.jit
     def multiply(packed, scales, other, out):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from check_support import check_kernels
-from support import kerneltrials, rows
+from support import kerneltrials, rows, write
 
 SCRIPT = Path(__file__).with_name("as_on_a_gpu.py")
 REAL_GPU = {"CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES", "0")}
@@ -27,6 +27,28 @@ def run_script(out, *options, env=None):
 def test_kernels_compute_what_a_gpu_would(tmp_path):
     [run] = run_script(tmp_path, "--tool", "kernelcheck")
     assert run["verdict"] == "clean"
+
+
+def test_an_error_is_told_by_its_cause(tmp_path):
+    tests = """
+        import torch, triton, triton.language as tl
+        from triton.backends.compiler import GPUTarget
+        @triton.jit
+        def helper(): tl.arange(0, 3)
+        @triton.jit
+        def kernel(): helper()
+        def test_interpreted(): kernel[(1,)]()
+        def test_compiled():
+            triton.compile(triton.compiler.ASTSource(triton.JITFunction(helper.fn), {}), GPUTarget("cuda", 90, 32))
+        def test_graph(): torch.cuda.CUDAGraph()
+    """
+    suite = write(tmp_path / "suite", {"test_a.py": tests})
+    kerneltrials("run", "--suite", suite, "--repeats", 1, "--out", tmp_path / "out")
+    assert {run["case"].rpartition("_")[2]: run["detail"] for run in rows(tmp_path / "out")} == {
+        "interpreted": "InterpreterError: ValueError: arange's range must be a power of 2",
+        "compiled": "CompilationError: ValueError: arange's range must be a power of 2",
+        "graph": "NotImplementedError: a CUDA graph cannot be captured on a CPU",
+    }
 
 
 @pytest.mark.gpu

@@ -183,6 +183,10 @@ _ACCELERATOR_ANSWERS = {
 }
 
 
+def _no_graph(*_: Any, **__: Any) -> None:
+    raise NotImplementedError("a CUDA graph cannot be captured on a CPU")
+
+
 def _claim(name: str, on_cuda: object) -> None:
     """Make an attribute of a tensor on the CPU say to the case what it would say on the GPU."""
     base = torch._C.TensorBase
@@ -199,6 +203,7 @@ def install() -> None:
             answer(owner, name, functools.partial(lambda value, *_, **__: value, answers[name]))
     for name in ("device", "device_of", "_DeviceGuard", "stream"):
         answer(torch.cuda, name, _Stream)
+    torch.cuda.CUDAGraph.__new__ = _no_graph  # torch would blame the version of the driver.
     around(torch.library.Library, "impl")(_register_under_redirect)
     operators.install()
     torch.cuda.get_rng_state = lambda *_, **__: torch.get_rng_state()

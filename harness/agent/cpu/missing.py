@@ -1,5 +1,6 @@
 """Operations that Triton compiles, but that the interpreters of some of its versions lack."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import triton.language as tl
 from triton._C.libtriton import ir
 from triton.language.semantic import TritonSemantic
-from triton.runtime.interpreter import InterpreterBuilder, TensorHandle
+from triton.runtime.interpreter import InterpreterBuilder, TensorHandle, interpreter_builder
 
 from ..patching import around
 from .numbers import widened
@@ -57,6 +58,9 @@ def _with_constant_formats(dot_scaled: Callable[..., Any], *arguments: Any) -> A
 
 
 def install() -> None:
+    options = interpreter_builder.options
+    precisions = (*options.allowed_dot_input_precisions, "bf16x3", "bf16x6")
+    interpreter_builder.options = dataclasses.replace(options, allowed_dot_input_precisions=precisions)
     if not hasattr(InterpreterBuilder, "create_descriptor_reduce"):
         InterpreterBuilder.create_descriptor_reduce = _reduce_described
     if not hasattr(InterpreterBuilder, "create_dot_scaled"):

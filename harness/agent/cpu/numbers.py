@@ -102,6 +102,9 @@ def _dot(dot: Callable[..., Any], builder: Any, left: Any, right: Any, *more: An
 def _atomic(
     atomic: Callable[..., Any], builder: Any, operation: Any, at: Any, value: Any, mask: Any, *more: Any
 ) -> Any:
+    if operation == ir.ATOMIC_OP.XCHG and value.data.dtype.kind == "f":  # Triton exchanges only integers.
+        bits = TensorHandle(value.data.view(f"u{value.data.itemsize}"), value.dtype)
+        return TensorHandle(atomic(builder, operation, at, bits, mask, *more).data.view(value.data.dtype), value.dtype)
     if value.dtype.scalar != tl.bfloat16 or operation != ir.ATOMIC_OP.FADD:
         return atomic(builder, operation, at, value, mask, *more)
     addresses, addends = at.data.ravel(), widened(value).data.ravel()
@@ -139,6 +142,12 @@ def _in_one_bit(operate: Callable[..., Any], builder: Any, left: Any, right: Any
     return builder.create_xor(left, right) if are_truths else operate(builder, left, right)
 
 
+def _clamp(clamp: Callable[..., Any], builder: Any, value: Any, low: Any, high: Any, propagated: Any) -> Any:
+    if propagated == ir.PROPAGATE_NAN.ALL:
+        return clamp(builder, value, low, high, propagated)
+    return builder.ternary_op(value, low, high, lambda value, low, high: np.fmin(np.fmax(value, low), high))
+
+
 def _all_ones(_builder: Any, dtype: Any) -> Any:
     return TensorHandle(~np.zeros(1, interpreter._get_np_dtype(dtype)), dtype.scalar)
 
@@ -151,6 +160,7 @@ def install() -> None:
     around(InterpreterBuilder, "cast_impl")(_cast)
     around(InterpreterBuilder, "create_fp_to_fp")(_cast)
     around(InterpreterBuilder, "create_dot")(_dot)
+    around(InterpreterBuilder, "create_clampf")(_clamp)
     around(InterpreterBuilder, "create_atomic_rmw")(_atomic)
     around(InterpreterBuilder, "create_descriptor_load")(_load_described)
     if hasattr(InterpreterBuilder, "create_tensor_pointer_load"):  # Triton 3.9 has no block pointers.

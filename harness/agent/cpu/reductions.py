@@ -91,8 +91,16 @@ def _scan(scan: Any, inputs: Sequence[Any]) -> list[Any]:
     return [_tensor(np.moveaxis(array, 0, scan.axis), each.dtype) for array, each in zip(arrays, inputs, strict=True)]
 
 
+def _sum(reduction: Any, block: Any) -> Any:
+    """A sum of integers wraps in their own width, which NumPy would exceed."""
+    values = block.handle.data
+    add = np.logical_xor if values.dtype == bool else np.add
+    total = add.reduce(values, reduction.axis, values.dtype, keepdims=reduction.keep_dims)
+    return reduction.to_tensor(total, block.dtype)
+
+
 def install() -> None:
-    ReduceOps.generic_reduce, ScanOps.generic_scan = _reduce, _scan
+    ReduceOps.generic_reduce, ReduceOps.sum, ScanOps.generic_scan = _reduce, _sum, _scan
 
     @around(ReduceOps, "apply_impl")
     def also_narrow(apply: Callable[..., Any], reduction: Any, inputs: Sequence[Any]) -> Any:
