@@ -17,6 +17,7 @@ from ..results.schema import TABLES
 from .folder import replacing
 
 _ROWS_A_GROUP = 50_000
+_ROWS_AS_TEXT = 5_000  # JSON takes several times the memory of the same rows in a table.
 
 
 def write_parts(campaign: Path, reading: Reading) -> dict[str, str]:
@@ -57,7 +58,7 @@ def _pieces(campaign: Path, records: Sequence[TrialRecord], name: str) -> Iterat
         rows = (record["run"] for record in records)
     else:
         rows = ({"trial": record["run"]["trial"], **row} for record in records for row in _rows(record, name))
-    while batch := list(islice(rows, _ROWS_A_GROUP)):
+    while batch := list(islice(rows, _ROWS_AS_TEXT)):
         # Going through JSON is quicker than from_pylist, which also imports pandas.
         lines = b"\n".join(map(to_json, batch))
         options = (
