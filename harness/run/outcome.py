@@ -71,7 +71,8 @@ def read_outcome(trial: Trial, job: Job, ending: Ending, caches: Caches, *, of_s
         if part.status and (status == "ok" or (status == "failed" and part.status != "failed")):
             status, detail = part.status, part.detail
         detail = detail or part.detail
-    if status == "failed" and not trial.variant.traits.computes_results and str(detail).startswith("AssertionError"):
+    lacks_values = evidence.launches and not trial.variant.traits.computes_results
+    if status == "failed" and lacks_values and str(detail).startswith("AssertionError"):
         detail = f"{_COMPUTES_NOTHING} ({detail})"
     if status == "unavailable" and ending.is_python and ending.report is None:
         reading.tool_error = detail

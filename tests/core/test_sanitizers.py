@@ -102,6 +102,18 @@ def test_clean_is_earned_when_the_analysis_replaces_launches(sanitized):
     assert done.returncode == 1
 
 
+def test_a_failed_assert_is_put_down_to_missing_values_only_after_a_launch(tmp_path):
+    cases = {
+        "before.py": "import _kernel; assert 0, 'early'",
+        "after.py": "import _kernel; assert _kernel.run(64).any()",
+    }
+    suite = write(tmp_path / "suite", {"_kernel.py": KERNEL, **cases})
+    kerneltrials("run", "--suite", suite, "--config", INSTEAD, "--repeats", 1, "--out", tmp_path / "out")
+    details = {run["case"]: run["detail"] for run in rows(tmp_path / "out")}
+    assert details["before.py"] == "AssertionError: early"
+    assert details["after.py"].startswith("this tool computes no values")
+
+
 def test_by_default_kernels_are_launched_too(sanitized):
     out = sanitized[1]
     assert answers(out, "triton-sanitizer") == {
