@@ -8,6 +8,7 @@ import torch
 import triton
 import triton.language as tl
 from torch.testing import assert_close
+from triton._C.libtriton import ir
 from triton.language.extra import libdevice
 from triton.language.extra.cuda.libdevice import rsqrt
 from triton.language.math import exp2
@@ -296,6 +297,9 @@ def check_sums_wrap():
 
 
 def check_a_product_in_three_parts():
+    if not hasattr(ir.INPUT_PRECISION, "BF16x3"):  # Triton 3.4 lacks it on a GPU too.
+        return
+
     @triton.jit
     def square(x):
         return tl.dot(x.reshape(16, 16), x.reshape(16, 16), input_precision="bf16x3").reshape(256)
