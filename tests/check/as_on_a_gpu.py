@@ -123,6 +123,7 @@ def check_libdevice_and_assembly():
 
     @triton.jit
     def integers(x):
+        tl.inline_asm_elementwise("bar.sync 0;", "=r", [], tl.int32, False, 1)
         return libdevice.llrint(x) + libdevice.float2int_rd(x) + libdevice.popc(libdevice.float_as_int(x) & 7)
 
     x = noise()

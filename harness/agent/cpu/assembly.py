@@ -65,7 +65,7 @@ def _run(
     registers = {f"${outputs + place}": column for place, column in enumerate(columns)}
     statements = filter(None, map(str.strip, re.sub(r"//.*|[{}]", "", text).split(";")))
     for statement in statements:
-        if statement.startswith((".reg", "griddepcontrol")):  # Launches on a CPU never overlap.
+        if statement.startswith((".reg", "griddepcontrol", "bar.sync")):  # Nothing on a CPU overlaps.
             continue
         if any(each.scalar != tl.float32 for each in [*dtypes, *(handle.dtype for handle in handles)]):
             raise NotImplementedError(f"the inline assembly `{statement}` cannot run on a CPU")
