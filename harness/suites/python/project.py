@@ -17,7 +17,7 @@ def project_root(folder: Path) -> Path:
         return marked
     # With no configuration, pytest loads each conftest.py from the folder in which it is typed down to the test.
     top = next((each for each in chain if (each / ".git").exists()), Path.cwd())
-    within = (each for each in reversed(chain) if each.is_relative_to(top) and folder.is_relative_to(top))
+    within = (each for each in reversed(chain) if each.is_relative_to(top))
     folder = next((each for each in within if (each / "conftest.py").is_file()), folder)
     while any((folder.parent / name).is_file() for name in ("conftest.py", "__init__.py")) and folder != folder.parent:
         folder = folder.parent
