@@ -9,7 +9,7 @@ import pandas as pd
 
 from .costs import leading_costs, leading_entries
 from .measures import MEASURES, alone
-from .outcomes import ANSWERS, answers_of
+from .outcomes import ANSWERS, answers_of, scored_bugs
 from .study import UNSTABLE_SPREAD, Study
 from .wording import NO_RESULTS_NOTE, REFEREE_MARK, REFEREE_NOTE, counted, times
 
@@ -71,7 +71,7 @@ def headline(study: Study) -> Headline:
     """Each tool is shown in one config, the nearest to its defaults, since a range over configs would mean nothing."""
     entries = leading_entries(study)
     costs = leading_costs(study, entries).set_index("entry")
-    answers = study.outcomes.assign(answer=answers_of(study.outcomes))
+    answers = study.outcomes.assign(answer=answers_of(study.outcomes), scored_bug=scored_bugs(study.outcomes))
     answers = answers[answers.sanitizer & (answers.outcome != "skipped")]
     rows, notes = [], set()
     for each in entries.itertuples():
@@ -105,9 +105,8 @@ def _counts(cases: pd.DataFrame) -> dict[str, Cell]:
     def answered(hit: str, miss: str) -> Cell:
         return share(ANSWERS[hit], cases.answer.isin([ANSWERS[hit], ANSWERS[miss]]))
 
-    scored = (cases.outcome != "unavailable") & (cases.answer != ANSWERS["twin_not_run"])
     return {
-        "Bugs caught": share(ANSWERS["caught"], cases.has_bug & scored),
+        "Bugs caught": share(ANSWERS["caught"], cases.scored_bug),
         "False alarms": answered("false_alarm", "passed"),
         "Flagged": answered("findings", "clean"),
         "No answer": share(ANSWERS["none"], cases.answer.notna()),

@@ -58,6 +58,13 @@ def outcomes_of(runs: pd.DataFrame) -> pd.DataFrame:
     return chosen[["series", "case", *columns]].reset_index(drop=True)
 
 
+def with_broken_cases(outcomes: pd.DataFrame) -> pd.DataFrame:
+    """Mark each case that fails with no sanitizer and passes under no config, as when its Triton is too new for it."""
+    places = [outcomes.machine, outcomes.suite, outcomes.case]
+    fails_unchecked = (~outcomes.sanitizer & (outcomes.outcome == "failed")).groupby(places).transform("any")
+    return outcomes.assign(broken=fails_unchecked & ~outcomes.ran_to_end.groupby(places).transform("any"))
+
+
 def judged(outcomes: pd.DataFrame) -> pd.DataFrame:
     """Return the sanitizers' outcomes on cases of known answer, with an `answer` that says whether they were right."""
     known = outcomes[outcomes.sanitizer & outcomes.planted.notna()]
@@ -65,9 +72,10 @@ def judged(outcomes: pd.DataFrame) -> pd.DataFrame:
     known = known.join(pd.DataFrame(labels, known.index, _LABELS, dtype=object))
     bug = known.planted != CORRECT
     answer = known.outcome.where(known.outcome == "tool_error", "inconclusive")
-    answer = answer.mask(known.outcome.isin(NOT_RUN), "not_run")
     answer = answer.mask(known.outcome == "findings", bug.map({True: "caught", False: "false_alarm"}))
     answer = answer.mask(known.outcome == "clean", bug.map({True: "missed", False: "passed"}))
+    # A bug may well end its case, but a correct kernel that cannot run here says nothing about any tool.
+    answer = answer.mask(known.outcome.isin(NOT_RUN) | (known.broken & ~bug), "not_run")
 
     def twin_among(cases: pd.Series) -> pd.Series:
         names = set(known.loc[cases, ["entry", "suite", "case_name"]].itertuples(index=False))
@@ -89,6 +97,12 @@ def answers_of(outcomes: pd.DataFrame) -> pd.Series:
     answers[known.index] = known.answer
     asked = outcomes.sanitizer & (outcomes.outcome != "skipped")
     return answers.map(ANSWERS).fillna(ANSWERS["none"]).where(asked)
+
+
+def scored_bugs(outcomes: pd.DataFrame) -> pd.Series:
+    """Say of each outcome whether it counts towards recall."""
+    known = judged(outcomes)
+    return (known.bug & ~known.answer.isin(UNSCORED)).reindex(outcomes.index, fill_value=False)
 
 
 def detection_of(outcomes: pd.DataFrame) -> pd.DataFrame:

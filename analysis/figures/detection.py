@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..outcomes import judged
+from ..outcomes import ANSWERS, judged
 from ..study import Study
 from ..wording import REFEREE_NOTE, config_labels, counted, place_labels, slugs
 from .captions import caption
@@ -11,12 +11,12 @@ from .grid import grid
 from .style import INK
 
 _STATES = {
-    "caught": ("caught", "✓", "#004488", "white"),
-    "twin_flagged": ("flagged with its twin", "=", "#6699CC", INK),
-    "twin_not_run": ("its twin did not run", "~", "#EEEEEE", INK),
-    "missed": ("missed", "✗", "#EE99AA", INK),
-    "false_alarm": ("false alarm", "!", "#994455", "white"),
-    "passed": ("rightly clean", "○", "#DDE8F3", INK),
+    "caught": (ANSWERS["caught"], "✓", "#004488", "white"),
+    "twin_flagged": (ANSWERS["twin_flagged"], "=", "#6699CC", INK),
+    "twin_not_run": (ANSWERS["twin_not_run"], "~", "#EEEEEE", INK),
+    "missed": (ANSWERS["missed"], "✗", "#EE99AA", INK),
+    "false_alarm": (ANSWERS["false_alarm"], "!", "#994455", "white"),
+    "passed": (ANSWERS["passed"], "○", "#DDE8F3", INK),
     "inconclusive": ("inconclusive", "?", "#EECC66", INK),
     "tool_error": ("tool error", "E", "#997700", "white"),
     "not_run": ("not run", "-", "#EEEEEE", INK),

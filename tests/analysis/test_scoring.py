@@ -167,6 +167,26 @@ def test_a_bug_whose_twin_did_not_run_is_scored_nowhere(tmp_path):
     assert list(detection.figures(study))
 
 
+@pytest.mark.parametrize("view", [View(), View(configs=("other",))])
+def test_no_tool_is_charged_with_a_bug_whose_twin_fails_without_any_tool(tmp_path, view):
+    simulation = simulation_with_a_referee()
+    # The first pair runs, the second is broken on this machine, and the third fails only under the tool.
+    for twin, plain, checked in (("a", "ok", "ok"), ("b", "failed", "failed"), ("c", "ok", "failed")):
+        labels = json.dumps({"twin": twin})
+        for case, known, verdict in (
+            (twin, {"planted": "none"}, "clean"),
+            (f"{twin}1", {"planted": "x", "labels": labels}, "findings"),
+        ):
+            simulation.add(case, "baseline", 1, status=plain, **known)
+            verdict = verdict if checked == "ok" else "inconclusive"
+            simulation.add(case, "other", 1, levels={}, status=checked, verdict=verdict, **known)
+    study = Study(load(simulation.write(tmp_path)), view)
+    [share] = study.scores.query("measure == 'recall' and by == 'all'").itertuples()
+    assert (share.count, share.cases) == (1, 2)
+    assert "bugs caught 1 of 2" in "".join(headline(study).as_lines())
+    assert b"OtherBugs}{2}" in as_macros(study)
+
+
 def test_the_twins_of_format_1_count():
     study = Study(load(REPOSITORY / "tests/analysis/fixtures/second-h100"))
     counts = study.detection.set_index("config")
