@@ -24,6 +24,7 @@ class Expectation(Spec):
     device: Annotated[tuple[Annotated[Device, AnyCase], ...], OneOrMany] = ()
     status: Annotated[tuple[Annotated[Status, AnyCase], ...], OneOrMany] = ()
     verdict: Annotated[tuple[Annotated[Verdict, AnyCase], ...], OneOrMany] = ()
+    detail: Globs = ()
     launches: int | None = None
     kind: Globs = ()
     kernel: Globs = ()
@@ -33,7 +34,7 @@ class Expectation(Spec):
 
     def covers(self, run: Run, finding: FindingRow | None = None) -> bool:
         """Return whether this entry means the trial's finding or, without one, the way in which the trial ended."""
-        if not _all_match(self, run, ("suite", "case", "tool", "config", "device", "status", "verdict")):
+        if not _all_match(self, run, ("suite", "case", "tool", "config", "device", "status", "verdict", "detail")):
             return False
         if self.launches not in (None, run.get("launches")):
             return False

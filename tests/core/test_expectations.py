@@ -9,6 +9,12 @@ from kerneltrials.harness.suites.python.spec import SuiteSpec
 from kerneltrials.harness.summary import exit_status
 
 
+def status_for(suite, run):
+    path = REPOSITORY / "suites" / suite / "suite.toml"
+    record = with_reasons({"run": run}, validated(SuiteSpec, read_toml(path), path).expected)
+    return exit_status([record["run"]])
+
+
 @pytest.mark.parametrize("suite", ["liger-kernel", "flaggems"])
 @pytest.mark.parametrize(
     ("outcome", "code"),
@@ -20,7 +26,19 @@ from kerneltrials.harness.summary import exit_status
     ],
 )
 def test_only_a_passing_test_without_kernels_may_go_unanswered(suite, outcome, code):
-    path = REPOSITORY / "suites" / suite / "suite.toml"
     run = {"case": "test_a.py::test_b", "tool": "kernelcheck", "factors": "{}", "verdict": "inconclusive", **outcome}
-    record = with_reasons({"run": run}, validated(SuiteSpec, read_toml(path), path).expected)
-    assert exit_status([record["run"]]) == code
+    assert status_for(suite, run) == code
+
+
+@pytest.mark.parametrize(
+    ("suite", "case", "cause"),
+    [
+        ("liger-kernel", "test_rope.py::test_a", "TypeError: __init__() got an unexpected keyword argument 'device'"),
+        ("faults", "block_pointer_fixed.py", "InterpreterError: Block pointers have been removed in favor of"),
+        ("field", "transpose_tiles_fixed.py", "CompilationError: Block pointers have been removed in favor of"),
+    ],
+)
+def test_a_failure_that_a_library_causes_excuses_no_wrong_value(suite, case, cause):
+    for detail, code in ((cause, 0), ("AssertionError: Tensor-likes are not close!", 1)):
+        run = {"case": case, "tool": "baseline", "factors": "{}", "status": "failed", "detail": detail}
+        assert status_for(suite, run) == code
