@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from importlib import metadata
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -11,6 +12,10 @@ import pytest
 
 REPOSITORY = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "kerneltrials.harness"]
+NEWEST_TRITON = "3.9.0"
+# Python 3.15 gets a Triton that has no block pointers, and that triton-sanitizer cannot analyse.
+HAS_BLOCK_POINTERS = tuple(map(int, metadata.version("triton").split(".")[:2])) < (3, 9)
+needs_triton_sanitizer = pytest.mark.skipif(not HAS_BLOCK_POINTERS, reason="triton-sanitizer needs an older Triton")
 
 
 def kerneltrials(*arguments, env=None, cwd=None, timeout=200):

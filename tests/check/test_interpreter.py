@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from check_support import check_kernels
-from support import kerneltrials, rows, write
+from support import NEWEST_TRITON, kerneltrials, rows, write
 
 SCRIPT = Path(__file__).with_name("as_on_a_gpu.py")
 REAL_GPU = {"CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES", "0")}
@@ -78,7 +78,7 @@ def environment_with(triton, python_version, folder):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("triton", "python_version", "sanitizer"),
-    [("3.4.0", "3.11", "needs Triton 3.6 or newer"), ("3.9.0", None, "use Triton 3.6 to 3.8")],
+    [("3.4.0", "3.11", "needs Triton 3.6 or newer"), (NEWEST_TRITON, None, "use Triton 3.6 to 3.8")],
 )
 def test_both_ends_of_the_range_of_tritons(tmp_path, triton, python_version, sanitizer):
     python = environment_with(triton, python_version, tmp_path / "environment")

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support import REPOSITORY, fake_gpus, kerneltrials, rows, write
+from support import REPOSITORY, fake_gpus, kerneltrials, needs_triton_sanitizer, rows, write
 
 KERNEL = """
     import torch, triton, triton.language as tl
@@ -82,6 +82,7 @@ def answers(out, config):
     return {run["case"]: (run["status"], run["verdict"]) for run in rows(out) if run["config"] == config}
 
 
+@needs_triton_sanitizer
 def test_clean_is_earned_when_the_analysis_replaces_launches(sanitized):
     done, out, _ = sanitized
     assert answers(out, INSTEAD) == {
@@ -102,6 +103,7 @@ def test_clean_is_earned_when_the_analysis_replaces_launches(sanitized):
     assert done.returncode == 1
 
 
+@needs_triton_sanitizer
 def test_a_failed_assert_is_put_down_to_missing_values_only_after_a_launch(tmp_path):
     cases = {
         "before.py": "import _kernel; assert 0, 'early'",
@@ -114,6 +116,7 @@ def test_a_failed_assert_is_put_down_to_missing_values_only_after_a_launch(tmp_p
     assert details["after.py"].startswith("this tool computes no values")
 
 
+@needs_triton_sanitizer
 def test_by_default_kernels_are_launched_too(sanitized):
     out = sanitized[1]
     assert answers(out, "triton-sanitizer") == {
@@ -135,6 +138,7 @@ def test_by_default_kernels_are_launched_too(sanitized):
     assert (good[INSTEAD]["launches"], good[INSTEAD]["computes_results"]) == (1, False)
 
 
+@needs_triton_sanitizer
 def test_findings_have_their_place(sanitized):
     done, out, _ = sanitized
     found = rows(out, "findings")
@@ -161,6 +165,7 @@ print(len(launches), probe.notes)
 
 
 @pytest.mark.slow
+@needs_triton_sanitizer
 def test_kernels_still_compile_after_an_analysis(tmp_path):
     write(tmp_path, {"_kernel.py": KERNEL})
     env = os.environ | {"PYTHONPATH": str(REPOSITORY / "tests/triton"), "TRITON_CACHE_DIR": str(tmp_path)}
@@ -176,6 +181,7 @@ def test_a_missing_tool_is_reported_once(sanitized):
 
 
 @pytest.mark.slow
+@needs_triton_sanitizer
 def test_a_cold_start_gives_the_same_answers(sanitized, tmp_path):
     suite = sanitized[1].parent / "suite"
     write(tmp_path, {"two.txt": "good.py\ntest_values.py::test_overruns"})
@@ -187,6 +193,7 @@ def test_a_cold_start_gives_the_same_answers(sanitized, tmp_path):
     }
 
 
+@needs_triton_sanitizer
 def test_replay_shows_the_output_and_changes_nothing(sanitized):
     out = sanitized[1]
     [trial] = [run["trial"] for run in rows(out) if (run["case"], run["config"]) == ("bad.py", INSTEAD)]

@@ -7,7 +7,7 @@ import tomllib
 from types import SimpleNamespace
 
 import pytest
-from support import REPOSITORY, kerneltrials, rows
+from support import HAS_BLOCK_POINTERS, REPOSITORY, kerneltrials, rows
 
 from kerneltrials.harness.tools import asserts, triton_debug
 
@@ -15,6 +15,7 @@ FIELD = REPOSITORY / "suites/field"
 BUGS = {
     name: kind for name, kind in tomllib.loads((FIELD / "suite.toml").read_text())["planted"].items() if "*" not in name
 }
+UNABLE = set() if HAS_BLOCK_POINTERS else {"transpose_tiles.py", "transpose_tiles_fixed.py"}
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +50,7 @@ def test_the_docs_list_the_real_bugs_that_tritonbench_expects():
 def test_every_twin_computes_the_right_values(campaign, tool):
     twins = {case: verdict for case, verdict in verdicts(campaign, tool).items() if case not in BUGS}
     assert len(twins) == len(BUGS)
-    assert set(twins.values()) == {"clean"}
+    assert {case for case, verdict in twins.items() if verdict != "clean"} == UNABLE - BUGS.keys()
 
 
 def test_asserts_catch_the_bugs_that_change_a_value(campaign):
@@ -110,5 +111,6 @@ def test_every_bug_and_twin_compiles_for_an_h100(tmp_path):
         "TRITON_CACHE_DIR": str(tmp_path),
         "KERNELTRIALS_DEVICE": "cpu",
     }
-    printed = subprocess.check_output([sys.executable, "-B", "-c", COMPILE_ALL, *BUGS], env=os.environ | variables)
-    assert printed.split() == [b"True"] * 2 * len(BUGS)
+    bugs = BUGS.keys() - UNABLE
+    printed = subprocess.check_output([sys.executable, "-B", "-c", COMPILE_ALL, *bugs], env=os.environ | variables)
+    assert printed.split() == [b"True"] * 2 * len(bugs)

@@ -109,6 +109,8 @@ class Program:
                 return fold(unsigned(x[0]) if inner.endswith("ui") else x[0], op.numbers("axis")[0])
             case "load" | "store" | "atomic_rmw" | "atomic_cas":
                 return self.access(op, name, *x)
+            case "atomic_load" | "atomic_store":
+                return self.access(op, name.removeprefix("atomic_"), *x)
             case "if":
                 chosen = op.regions[0 if x[0] else 1]
                 return self.region(chosen, []) if chosen else []
@@ -149,7 +151,8 @@ def flattened(kind, value):
     if isinstance(kind, tuple):
         return [leaf for pair in zip(kind, value, strict=True) for leaf in flattened(*pair)]
     if kind.startswith("tensordesc"):
-        return [value.base, *value.shape, *value.strides, False, *value.shape, *value.strides]
+        flags = [False] * (1 + hasattr(value, "round_f32_to_tf32"))
+        return [value.base, *value.shape, *value.strides, *flags, *value.shape, *value.strides]
     return [] if kind == "constexpr" else [value]
 
 

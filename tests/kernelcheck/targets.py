@@ -6,7 +6,8 @@ import re
 import torch
 import triton
 import triton.language as tl
-from bounds import clear_next
+from atomic_loads import relay
+from bounds import clear_next, ramp
 from rig import trial
 from triton.backends.compiler import GPUTarget
 
@@ -14,13 +15,19 @@ TARGETS = [("cuda", 90, 32), ("hip", "gfx90a", 64), ("hip", "gfx942", 64), ("hip
 driver, builds = triton.runtime.driver.active, []
 
 
-def launcher(source, metadata):
-    """It checks the arguments against the format that Triton's own launcher would parse them with."""
+def argument_format(source, metadata):
+    """Returns the format that Triton's own launcher would parse the arguments with. The newest reads the signature."""
     vendor = {"cuda": "nvidia", "hip": "amd"}[metadata.target.backend]
     backend = importlib.import_module(f"triton.backends.{vendor}.driver")
+    if not hasattr(backend, "make_launcher"):
+        return ["L" if kind[0] == "i" else "O" for kind in source.signature.values()]
     backend._get_path_to_hip_runtime_dylib = lambda: "absent"
     code = backend.make_launcher({}, source.signature, *([metadata.warp_size] if vendor == "amd" else []), None)
-    letters = re.search(r'PyArg_ParseTuple\(args, "(\w+)"', code)[1].removeprefix(backend._BASE_ARGS_FORMAT)
+    return re.search(r'PyArg_ParseTuple\(args, "(\w+)"', code)[1].removeprefix(backend._BASE_ARGS_FORMAT)
+
+
+def launcher(source, metadata):
+    letters = argument_format(source, metadata)
 
     def launch(*call):
         for letter, argument in zip(letters, call[9:], strict=True):
@@ -54,3 +61,6 @@ def scenario_checked_kernels_compile():
         kinds = {kind for kind, _, _ in builds[-1].kernelcheck["checks"]}
         assert kinds == {"bounds", "stored bounds", "unplaced", "poison", "undefined"}
         assert len(builds[-1].kernelcheck["accesses"]) == 6
+        if hasattr(tl, "atomic_load"):
+            assert trial(lambda: relay[(1,)](ramp(4), ramp(4), 8, 8)).doubt is None
+            assert len(builds[-1].kernelcheck["accesses"]) == 2

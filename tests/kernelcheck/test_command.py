@@ -1,7 +1,7 @@
 """kernelcheck through the real command, on the planted bugs."""
 
 import pytest
-from support import kerneltrials, rows, write
+from support import HAS_BLOCK_POINTERS, kerneltrials, rows, write
 
 CRASH = """
     import os, torch, triton, triton.language as tl
@@ -23,6 +23,7 @@ def test_the_planted_bugs_are_found_with_no_false_alarm(device, tmp_path, monkey
     done = kerneltrials("run", "detection", "--config", "kernelcheck-uninitialised", *options)
     runs = {run["case"]: run for run in rows(out)}
     crashed = runs.pop("crash.py")
+    runs = {case: run for case, run in runs.items() if HAS_BLOCK_POINTERS or not case.startswith("block_pointer")}
     assert (crashed["status"], crashed["verdict"]) == ("crashed", "findings"), done.stdout
     assert {run["status"] for run in runs.values()} == {"ok"}
     expected = {case: "clean" if run["planted"] == "none" else "findings" for case, run in runs.items()}

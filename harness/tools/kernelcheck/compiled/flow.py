@@ -15,7 +15,9 @@ MOVES = ("tt.splat", "tt.unsplat", "tt.broadcast", "tt.expand_dims", "tt.reshape
 
 _ACTIONS: dict[str, Action] = {
     "tt.load": "read",
+    "tt.atomic_load": "read",
     "tt.store": "write",
+    "tt.atomic_store": "write",
     "tt.atomic_rmw": "atomic",
     "tt.atomic_cas": "atomic",
 }
@@ -99,7 +101,7 @@ class Flow:
         return origins
 
     def _access(self, op: Op) -> Access:
-        position = 1 if op.name == "tt.load" else 2
+        position = 1 if _ACTIONS[op.name] == "read" else 2
         masked = op.name != "tt.atomic_cas" and len(op.operands) > position
         origins = tuple(sorted(self.origins[op.operands[0]])) or (STORED,)
         return Access(op, _ACTIONS[op.name], op.operands[0], op.operands[position] if masked else None, origins)

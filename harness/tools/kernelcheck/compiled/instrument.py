@@ -134,7 +134,7 @@ class Instrumented:
             spare = self._parameter(code, Parameter("records")).cast("tt.ptr_to_int", "i64")
             address = code.where(permitted, code(access.pointer).cast("tt.ptr_to_int", "i64"), spare)
             op.operands[0] = address.cast("tt.int_to_ptr", access.pointer.element).value
-        elif op.name == "tt.load":
+        elif access.action == "read":
             op.operands[1:2] = [permitted.value]
             op.set_segments(1, 1, len(op.operands) - 2)
         else:

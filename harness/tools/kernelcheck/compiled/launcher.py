@@ -117,7 +117,7 @@ class _Launcher:
         kernel, name, grid = self._kernel, self._metadata.name, (int(x), int(y), int(z))
         arguments = kernel.arguments(rest[3:])  # The launch's metadata and its two hooks come first.
         for line in kernel.opaque_lines:
-            self._probe.doubt(f"line {line} of {name} reaches memory through assembly or an external function")
+            self._probe.doubt(f"line {line} of {name} reaches memory through assembly, an external function or a poll")
         for argument in arguments.unknown:
             self._probe.doubt(f"the argument {argument} of {name} is an address in no known allocation")
         launch = self._first

@@ -103,7 +103,8 @@ class UndefinedLanes(_Shadows):
         def sources(value: Value) -> list[Value]:
             if value in flow.junction_of:
                 return flow.sent_to(value)
-            return value.owner.operands if isinstance(value.owner, Op) and "atomic" not in value.owner.name else []
+            op = value.owner
+            return op.operands if isinstance(op, Op) and op.name not in ("tt.atomic_rmw", "tt.atomic_cas") else []
 
         self._loads = loads
         self.tainted = closure((load.results[0] for load in loads), inverse(flow.values, sources))
@@ -116,7 +117,7 @@ class UndefinedLanes(_Shadows):
             return self._moved(op, code, *lanes)
         if name == "tt.gather":
             return [self._moved(op, code, lanes[0], code(op.operands[1]))[0].maximum(lanes[1])]
-        if name == "tt.load" and len(lanes) > 1:
+        if name in ("tt.load", "tt.atomic_load") and len(lanes) > 1:
             unloaded = self._loads.get(op) or lanes[2]
             return [code.where(code(op.operands[1]), lanes[0], unloaded).maximum(lanes[1])]
         if name == "arith.select":
