@@ -1,6 +1,7 @@
 """A script whose every check holds on a GPU, and fails under Triton's interpreter as it is shipped."""
 
 import io
+import os
 import threading
 import warnings
 
@@ -15,6 +16,7 @@ from triton.language.math import exp2
 from triton.language.semantic import TritonSemantic
 
 SIZE = tl.constexpr(64)
+TRITON = tuple(map(int, triton.__version__.split(".")[:2]))
 
 
 def applied(function, x, dtype=None):
@@ -322,6 +324,35 @@ def check_a_product_of_scaled_blocks():
     identity, out = torch.eye(64, dtype=torch.bfloat16, device="cuda"), torch.empty(64, 64, device="cuda")
     multiply[(1,)](packed, scales, identity, out)
     assert out.tolist() == [[3, -12] * 16 + [0.375, -1.5] * 16] * 64
+
+
+def check_a_product_with_float8_scales():
+    @triton.jit
+    def multiply(packed, scales, out):
+        rows, halves = tl.arange(0, 128)[:, None], tl.arange(0, 32)[None, :]
+        left, factors = tl.load(packed + 32 * rows + halves), tl.load(scales + 4 * rows + tl.arange(0, 4)[None, :])
+        product = tl.dot_scaled(left, factors, "e2m1", left.T, factors, "e2m1")
+        tl.store(out + 128 * rows + tl.arange(0, 128)[None, :], product)
+
+    if TRITON < (3, 6) or os.environ["KERNELTRIALS_DEVICE"] != "cpu":  # Only the newest cards have such scales.
+        return
+    packed = torch.full((128, 32), 0x22, dtype=torch.uint8, device="cuda")  # Each number is 1.
+    scales, out = torch.full((128, 4), 1.5, device="cuda").to(torch.float8_e4m3fn), torch.empty(128, 128, device="cuda")
+    multiply[(1,)](packed, scales, out)
+    assert out.unique().tolist() == [64 * 1.5**2]
+
+
+def check_a_tuple_unpacks_into_declared_constants():
+    @triton.jit
+    def count(out, shape: tl.constexpr):
+        size: tl.constexpr
+        size, step = shape
+        tl.store(out + tl.arange(0, size), tl.arange(0, size) * step.to(tl.float32))
+
+    if TRITON < (3, 9):
+        return
+    count[(1,)](out := torch.zeros(4, device="cuda"), (4, 3))
+    assert out.tolist() == [0, 3, 6, 9]
 
 
 def check_operators_for_cuda():

@@ -1,4 +1,4 @@
-"""Operations that Triton compiles, but that the interpreters of some of its versions lack."""
+"""Operations that Triton compiles, but that the interpreters of some of its versions lack or get wrong."""
 
 import dataclasses
 from collections.abc import Callable
@@ -64,5 +64,5 @@ def install() -> None:
     if not hasattr(InterpreterBuilder, "create_descriptor_reduce"):
         InterpreterBuilder.create_descriptor_reduce = _reduce_described
     if not hasattr(InterpreterBuilder, "create_dot_scaled"):
-        InterpreterBuilder.create_dot_scaled = _dot_scaled
         around(TritonSemantic, "dot_scaled")(_with_constant_formats)
+    InterpreterBuilder.create_dot_scaled = _dot_scaled  # Triton 3.9's own misreads float8 scales and subnormals.

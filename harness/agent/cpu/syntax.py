@@ -49,8 +49,10 @@ def negate(value: Any) -> Any:
     return _semantic.not_(value) if isinstance(value, tl.tensor) else not value
 
 
-def tensors(values: Any) -> tuple[Any, ...]:
-    return tuple(_semantic.to_tensor(plain(value), False) for value in values)
+def tensors(values: Any, constant_at: tuple[int, ...] = ()) -> tuple[Any, ...]:
+    return tuple(
+        value if at in constant_at else _semantic.to_tensor(plain(value), False) for at, value in enumerate(values)
+    )
 
 
 def steps(arg1: Any, arg2: Any = None, step: Any = None, **_hints: Any) -> Iterator[Any]:
@@ -86,6 +88,9 @@ def _call(name: str, *arguments: ast.expr, like: ast.AST) -> ast.Call:
 
 
 class _AsCompiled(ast.NodeTransformer):
+    def __init__(self) -> None:
+        self._constants: set[str] = set()
+
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         node.body = [self.visit(statement) for statement in node.body]  # Its defaults and annotations are plain Python.
         return node
@@ -125,10 +130,18 @@ class _AsCompiled(ast.NodeTransformer):
             node.func = _call("callee", node.func, like=node.func)
         return node
 
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
+        if node.value is None and ast.unparse(node.annotation).endswith("constexpr"):
+            self._constants.add(ast.unparse(node.target))  # It stays a constant when a tuple is unpacked into it.
+        return self.generic_visit(node)
+
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         self.generic_visit(node)
-        if isinstance(node.targets[0], ast.Tuple):
-            node.value = _call("tensors", node.value, like=node.value)
+        if isinstance(target := node.targets[0], ast.Tuple):
+            constant_at = [
+                ast.Constant(at) for at, name in enumerate(target.elts) if ast.unparse(name) in self._constants
+            ]
+            node.value = _call("tensors", node.value, ast.Tuple([*constant_at], ast.Load()), like=node.value)
         return node
 
     def visit_For(self, node: ast.For) -> ast.AST:
