@@ -49,6 +49,8 @@ def _dot_scaled(_builder: Any, *arguments: Any) -> Any:
     left, left_scales, _, right, right_scales, _, _, left_packed, right_packed, total = arguments
     rows = _scaled(widened(left).data, left_scales, left_packed)
     columns = _scaled(widened(right).data.swapaxes(-1, -2), right_scales, right_packed)
+    if tl.float16 in (left.dtype.scalar, right.dtype.scalar):  # A GPU then scales the other operand in that type.
+        rows, columns = (each.astype(np.float16).astype(np.float32) for each in (rows, columns))
     return TensorHandle(total.data + rows @ columns.swapaxes(-1, -2), tl.float32)
 
 
