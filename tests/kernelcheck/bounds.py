@@ -119,6 +119,18 @@ def scenario_descriptors_are_checked():
     assert launch(7, 8) == [("invalid read", "given", 32), ("invalid write", "out", 64)]
 
 
+def scenario_a_descriptors_block_may_lose_its_outer_dimension():
+    @triton.jit
+    def pick(x, out, batches):
+        described = tl.make_tensor_descriptor(x, [batches, 8, 8], [64, 8, 1], [1, 8, 8])
+        lanes = tl.arange(0, 8)
+        tl.store(out + 8 * lanes[:, None] + lanes[None, :], described.load([batches - 1, 0, 0]).reshape(8, 8))
+
+    x, out = ramp(2, 8, 8), ramp(8, 8)
+    assert not found(lambda: pick[(1,)](x, out, 2)) and torch.equal(out, x[1])
+    assert brief(found(lambda: pick[(1,)](x, out, 3))) == [("invalid read", "x", 256)]
+
+
 def scenario_an_atomic_through_a_descriptor_is_checked():
     @triton.jit
     def add(out, rows):

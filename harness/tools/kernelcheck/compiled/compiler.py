@@ -69,7 +69,7 @@ def _stage(optimise: Callable[..., Any], uninitialised: bool, module: Any, metad
     context = module.context
     if variant := _variant.get():
         return _instrumented(variant.ttir, variant.plan, context, metadata)
-    ttir = _generic_form(_without_descriptors(optimise(module, metadata)))
+    ttir = _generic_form(optimise(_without_descriptors(module), metadata))
     try:
         flow = Flow(ttir)
         unforeseeable = tuple(number for number, access in enumerate(flow.accesses) if not foreseeable(flow, access))
@@ -92,11 +92,13 @@ def _instrumented(ttir: str, plan: Plan, context: Any, metadata: dict[str, Any])
 
 
 def _without_descriptors(module: Any) -> Any:
-    """Descriptors become plain pointers, as they do on any GPU that has no hardware for them."""
+    """Descriptors become plain pointers, as they do on any GPU that has no hardware for them.
+
+    This must come before Triton's optimiser, which folds a reshape into a descriptor's load that then has no rewrite.
+    """
     if "!tt.tensordesc" not in str(module):
         return module
-    rewrite = passes.ttir.add_rewrite_tensor_descriptor_to_pointer
-    return _run(module, rewrite, passes.common.add_canonicalizer, passes.common.add_cse)
+    return _run(module, passes.common.add_inliner, passes.ttir.add_rewrite_tensor_descriptor_to_pointer)
 
 
 def _generic_form(module: Any) -> str:
