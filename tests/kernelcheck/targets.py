@@ -1,5 +1,6 @@
 """Checked kernels go through the whole of Triton's compiler for each kind of GPU. Nothing runs."""
 
+import functools
 import importlib
 import re
 
@@ -48,6 +49,27 @@ def everything(a, b, table, out, locks, depth):
     tl.atomic_add(out + tile, total + tl.load(b + depth * tile))
     tl.atomic_cas(locks + depth, 0, 1)
     clear_next(out)
+
+
+@triton.jit
+def persistent(a, b, out, size, specialised: tl.constexpr):
+    left = tl.make_tensor_descriptor(a, [size, size], [size, 1], [64, 64])
+    right = tl.make_tensor_descriptor(b, [size, size], [size, 1], [64, 64])
+    product = tl.make_tensor_descriptor(out, [size, size], [size, 1], [64, 64])
+    for row in tl.range(0, size, 64, flatten=True, warp_specialize=specialised):
+        total = tl.zeros((64, 64), tl.float32)
+        for step in range(0, size, 64):
+            total = tl.dot(left.load([row, step]), right.load([step, 0]), total)
+        product.store([row, 0], total.to(tl.float16))
+
+
+def scenario_kernels_that_are_tuned_for_hopper_compile():
+    driver.launcher_cls = launcher
+    short = torch.zeros(64, 64, dtype=torch.float16)
+    for specialised, blocks in ((False, 1), (True, 1), (False, 2)):
+        launch = functools.partial(persistent[(1,)], short, short, short, 128, specialised, num_ctas=blocks)
+        assert trial(launch).doubt is None
+        assert (len(builds[-1].kernelcheck["accesses"]), builds[-1].num_ctas) == (3, 1)
 
 
 def scenario_checked_kernels_compile():

@@ -6,6 +6,7 @@ variant that checks those too is built from the same IR.
 
 import functools
 import hashlib
+import re
 import tempfile
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -55,34 +56,42 @@ class Variant(ASTSource):  # type: ignore[misc]
 
 
 def install(uninitialised: bool) -> None:
-    def add_stages(method: Any, backend: Any, stages: dict[str, Any], *more: Any) -> None:
-        method(backend, stages, *more)
+    def add_stages(method: Any, backend: Any, stages: dict[str, Any], options: Any, *more: Any) -> None:
+        method(backend, stages, options, *more)
         if "ttir" in stages:
-            stages["ttir"] = functools.partial(_stage, stages["ttir"], uninitialised)
+            stages["ttir"] = functools.partial(_stage, stages["ttir"], options, uninitialised)
 
     for backend in backends.values():
         wrap(backend.compiler, "add_stages", add_stages)
     wrap(ASTSource, "hash", lambda method, source: _digest(method(source), uninitialised))
 
 
-def _stage(optimise: Callable[..., Any], uninitialised: bool, module: Any, metadata: dict[str, Any]) -> Any:
+def _stage(
+    optimise: Callable[..., Any], options: Any, uninitialised: bool, module: Any, metadata: dict[str, Any]
+) -> Any:
     context = module.context
     if variant := _variant.get():
-        return _instrumented(variant.ttir, variant.plan, context, metadata)
-    ttir = _generic_form(optimise(_without_descriptors(module), metadata))
+        return _instrumented(variant.ttir, variant.plan, context, options, metadata)
+    if "!tt.tensordesc" in str(module):
+        ttir = _without_loop_hints(_generic_form(optimise(_without_descriptors(module), metadata)))
+    else:
+        ttir = _generic_form(optimise(module, metadata))
     try:
         flow = Flow(ttir)
         unforeseeable = tuple(number for number, access in enumerate(flow.accesses) if not foreseeable(flow, access))
-        return _instrumented(ttir, Plan(unforeseeable, (), uninitialised), context, metadata)
+        return _instrumented(ttir, Plan(unforeseeable, (), uninitialised), context, options, metadata)
     except Exception as error:  # The kernel then runs as it is, and its case is not called clean.
         metadata["kernelcheck"] = f"{type(error).__name__}: {error}".splitlines()[0]
         return _parsed(ttir, context)
 
 
-def _instrumented(ttir: str, plan: Plan, context: Any, metadata: dict[str, Any]) -> Any:
+def _instrumented(ttir: str, plan: Plan, context: Any, options: Any, metadata: dict[str, Any]) -> Any:
     checked = Instrumented(ttir, plan)
     if checked.checks:
-        module = _run(_parsed(checked.text, context), passes.common.add_canonicalizer, passes.common.add_cse)
+        module = _parsed(_without_loop_hints(checked.text), context)
+        _run(module, passes.common.add_canonicalizer, passes.common.add_cse)
+        # A check reduces a block to one number, which Triton cannot do for a program that spans a cluster.
+        vars(options)["num_ctas"] = metadata["num_ctas"] = 1
     else:
         module = _parsed(ttir, context)
     metadata["kernelcheck"] = Build(
@@ -96,9 +105,12 @@ def _without_descriptors(module: Any) -> Any:
 
     This must come before Triton's optimiser, which folds a reshape into a descriptor's load that then has no rewrite.
     """
-    if "!tt.tensordesc" not in str(module):
-        return module
     return _run(module, passes.common.add_inliner, passes.ttir.add_rewrite_tensor_descriptor_to_pointer)
+
+
+def _without_loop_hints(ttir: str) -> str:
+    """These only ask for speed, and the passes behind them fail on a loop that we have rewritten."""
+    return re.sub(r"(?<=[{ ])tt\.(flatten|warp_specialize)(?=[,}])", r"tt.ignored_\1", ttir)
 
 
 def _generic_form(module: Any) -> str:
