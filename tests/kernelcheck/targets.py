@@ -1,7 +1,9 @@
 """Checked kernels go through the whole of Triton's compiler for each kind of GPU. Nothing runs."""
 
+import contextlib
 import functools
 import importlib
+import itertools
 import re
 
 import torch
@@ -12,8 +14,11 @@ from bounds import clear_next, ramp
 from rig import trial
 from triton.backends.compiler import GPUTarget
 
+from kerneltrials.harness.tools.kernelcheck.compiled import compiler
+
 TARGETS = [("cuda", 90, 32), ("hip", "gfx90a", 64), ("hip", "gfx942", 64), ("hip", "gfx1100", 32)]
 driver, builds = triton.runtime.driver.active, []
+cards = itertools.count(len(TARGETS))
 
 
 def argument_format(source, metadata):
@@ -70,6 +75,45 @@ def scenario_kernels_that_are_tuned_for_hopper_compile():
         launch = functools.partial(persistent[(1,)], short, short, short, 128, specialised, num_ctas=blocks)
         assert trial(launch).doubt is None
         assert (len(builds[-1].kernelcheck["accesses"]), builds[-1].num_ctas) == (3, 1)
+
+
+@triton.jit
+def products_and_gathers(a, b, picks, out, depth, multiplies: tl.constexpr):
+    lanes, total, gathered = tl.arange(0, 64), tl.zeros((64, 64), tl.int32), tl.zeros((128,), tl.int32)
+    tile = lanes[:, None] * 64 + lanes[None, :]
+    left = tl.load(a + tile)
+    for step in range(depth):
+        gathered += tl.load(out + tl.load(picks + tl.arange(0, 128) + step))
+        total = tl.dot(left, tl.load(b + tile + step * 4096).T, total, out_dtype=tl.int32)
+    if multiplies:
+        tl.store(out + tile, total)
+    tl.store(out + tl.arange(0, 128), gathered)
+
+
+def on_a_new_card(shared_bytes=1 << 20):
+    device = next(cards)
+    driver.get_current_device, driver.get_current_target = lambda: device, lambda: GPUTarget(*TARGETS[0])
+    driver.utils.get_device_properties = lambda _: {"max_shared_mem": shared_bytes}
+
+
+def scenario_a_config_that_fits_only_without_checks_is_not_passed_over():
+    def tried(multiplies, spare_bytes):
+        """Tries a config as a tuner does, on a card with this much more shared memory than it needs unchecked."""
+        built = products_and_gathers.warmup(*arguments, multiplies, grid=(1,), num_stages=4)
+        on_a_new_card(compiler.rebuilt(compiler._Unchecked(built.src), built.metadata).metadata.shared + spare_bytes)
+        outcome = trial(lambda: launch(multiplies))
+        on_a_new_card()
+        return outcome.checked, outcome.doubt
+
+    def launch(multiplies):
+        with contextlib.suppress(triton.OutOfResources):
+            products_and_gathers[(1,)](*arguments, multiplies, num_stages=4)
+
+    driver.launcher_cls, small = launcher, torch.zeros(3, 64, 64, dtype=torch.int8)
+    arguments = (small, small, small, small, 2)
+    assert tried(True, 0) == (1, None) and builds[-1].num_stages == 1
+    assert tried(True, -1) == (0, None)
+    assert tried(False, 0) == (0, "products_and_gathers needs more shared memory with its checks than this GPU has")
 
 
 def scenario_checked_kernels_compile():

@@ -23,7 +23,7 @@ from .flow import Flow
 from .instrument import Check, Instrumented, Parameter, Plan
 from .proof import foreseeable
 
-_variant: ContextVar["Variant | None"] = ContextVar("variant", default=None)
+_rebuilding: ContextVar[object] = ContextVar("rebuilding", default=None)  # Triton's stages do not see the source.
 
 
 class Build(TypedDict):
@@ -33,6 +33,8 @@ class Build(TypedDict):
     accesses: list[int]
     checks: list[Check]
     parameters: list[Parameter]
+    rewritten: bool  # If not, this is the kernel that Triton would have built.
+    num_ctas: int  # This is the number that was asked for.
 
 
 class Variant(ASTSource):  # type: ignore[misc]
@@ -46,19 +48,40 @@ class Variant(ASTSource):  # type: ignore[misc]
     def make_ir(self, *arguments: Any) -> Any:
         return _parsed(self.ttir, arguments[-1])
 
-    def compile(self, metadata: Any) -> Any:
-        options = {name: tuple(value) if type(value) is list else value for name, value in metadata._asdict().items()}
-        token = _variant.set(self)
-        try:
-            return triton.compile(self, metadata.target, options)
-        finally:
-            _variant.reset(token)
+
+class _Unchecked(ASTSource):  # type: ignore[misc]
+    def __init__(self, source: Any) -> None:
+        self.__dict__.update(vars(source))
+
+    def hash(self) -> str:
+        return _digest(super().hash(), "unchecked")
+
+
+def rebuilt(source: Any, metadata: Any, **changes: object) -> Any:
+    """Compile a source with the options of an earlier build."""
+    options = {name: tuple(value) if type(value) is list else value for name, value in metadata._asdict().items()}
+    token = _rebuilding.set(source)
+    try:
+        return triton.compile(source, metadata.target, options | changes)
+    finally:
+        _rebuilding.reset(token)
+
+
+def fits_unchecked(kernel: Any, shared_bytes: int) -> bool:
+    """Return whether a kernel that needs more shared memory than this would have fitted without kernelcheck."""
+    build: Build | str = getattr(kernel.metadata, "kernelcheck", "")
+    if isinstance(build, str) or not build["rewritten"]:
+        return False
+    if isinstance(kernel.src, Variant):
+        return True  # Its first build has been loaded.
+    plain = rebuilt(_Unchecked(kernel.src), kernel.metadata, num_ctas=build["num_ctas"])
+    return bool(plain.metadata.shared <= shared_bytes)
 
 
 def install(uninitialised: bool) -> None:
     def add_stages(method: Any, backend: Any, stages: dict[str, Any], options: Any, *more: Any) -> None:
         method(backend, stages, options, *more)
-        if "ttir" in stages:
+        if "ttir" in stages and not isinstance(_rebuilding.get(), _Unchecked):
             stages["ttir"] = functools.partial(_stage, stages["ttir"], options, uninitialised)
 
     for backend in backends.values():
@@ -70,34 +93,39 @@ def _stage(
     optimise: Callable[..., Any], options: Any, uninitialised: bool, module: Any, metadata: dict[str, Any]
 ) -> Any:
     context = module.context
-    if variant := _variant.get():
+    if isinstance(variant := _rebuilding.get(), Variant):
         return _instrumented(variant.ttir, variant.plan, context, options, metadata)
-    if "!tt.tensordesc" in str(module):
+    if has_descriptors := "!tt.tensordesc" in str(module):
         ttir = _without_loop_hints(_generic_form(optimise(_without_descriptors(module), metadata)))
     else:
         ttir = _generic_form(optimise(module, metadata))
     try:
         flow = Flow(ttir)
         unforeseeable = tuple(number for number, access in enumerate(flow.accesses) if not foreseeable(flow, access))
-        return _instrumented(ttir, Plan(unforeseeable, (), uninitialised), context, options, metadata)
+        module = _instrumented(ttir, Plan(unforeseeable, (), uninitialised), context, options, metadata)
     except Exception as error:  # The kernel then runs as it is, and its case is not called clean.
         metadata["kernelcheck"] = f"{type(error).__name__}: {error}".splitlines()[0]
         return _parsed(ttir, context)
+    metadata["kernelcheck"]["rewritten"] |= has_descriptors
+    return module
 
 
 def _instrumented(ttir: str, plan: Plan, context: Any, options: Any, metadata: dict[str, Any]) -> Any:
     checked = Instrumented(ttir, plan)
-    if checked.checks:
-        module = _parsed(_without_loop_hints(checked.text), context)
-        _run(module, passes.common.add_canonicalizer, passes.common.add_cse)
-        # A check reduces a block to one number, which Triton cannot do for a program that spans a cluster.
-        vars(options)["num_ctas"] = metadata["num_ctas"] = 1
-    else:
-        module = _parsed(ttir, context)
     metadata["kernelcheck"] = Build(
-        ttir=ttir, accesses=list(plan.accesses), checks=checked.checks, parameters=checked.parameters
+        ttir=ttir,
+        accesses=list(plan.accesses),
+        checks=checked.checks,
+        parameters=checked.parameters,
+        rewritten=bool(checked.checks),
+        num_ctas=options.num_ctas,
     )
-    return module
+    if not checked.checks:
+        return _parsed(ttir, context)
+    # A check reduces a block to one number, which Triton cannot do for a program that spans a cluster.
+    vars(options)["num_ctas"] = metadata["num_ctas"] = 1
+    module = _parsed(_without_loop_hints(checked.text), context)
+    return _run(module, passes.common.add_canonicalizer, passes.common.add_cse)
 
 
 def _without_descriptors(module: Any) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 from triton.compiler import CompiledKernel
 from triton.errors import TritonError
 from triton.runtime import driver
+from triton.runtime.errors import OutOfResources
 
 from ..memory import Allocations
 from ..patching import wrap
@@ -28,6 +29,17 @@ def install(probe: Checking) -> Launches:
         # The driver cannot be touched any earlier, because that would start the GPU.
         if not isinstance(driver.active.launcher_cls, _Factory):
             driver.active.launcher_cls = _Factory(driver.active.launcher_cls, probe, launches)
+        try:
+            return method(kernel)
+        except OutOfResources as shortage:
+            if shortage.name != "shared memory" or not compiler.fits_unchecked(kernel, shortage.limit):
+                raise
+            # A tuner would pass over this config unchecked, though it runs it without us. One stage takes less room.
+            leaner = compiler.rebuilt(kernel.src, kernel.metadata, num_stages=1)
+            if leaner.metadata.shared > shortage.limit:
+                probe.doubt(f"{kernel.name} needs more shared memory with its checks than this GPU has")
+                raise
+        vars(kernel).update(vars(leaner))
         return method(kernel)
 
     compiler.install(probe.uninitialised)
@@ -131,7 +143,9 @@ class _Launcher:
     def _variant(self, plan: Plan) -> Any:
         if plan not in self._variants:
             try:
-                variant = Variant(self._source, self._metadata.kernelcheck["ttir"], plan).compile(self._metadata)
+                variant = compiler.rebuilt(
+                    Variant(self._source, self._metadata.kernelcheck["ttir"], plan), self._metadata
+                )
                 variant._init_handles()
             except (TritonError, RuntimeError):  # It may need more shared memory than there is, for one thing.
                 variant = None
