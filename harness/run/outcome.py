@@ -1,7 +1,6 @@
 """Goes from how a trial ended, and what its tool read, to its status and its verdict."""
 
 import json
-import linecache
 import signal
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,6 +16,7 @@ from ..tools import ToolError, guarded
 from . import logs
 from .isolation import Ending
 from .site import Caches, Job
+from .source_lines import line_and_text
 
 _WATCH = "TritonWatch"
 _STOPPED: dict[str, tuple[Status, str]] = {
@@ -166,7 +166,9 @@ def _located(finding: Finding, root: Path, caches: Caches) -> Finding:
         return finding
     file = lasting_path(finding.file)
     path = caches.tuned / f"kerneltrials.{file[1:]}" if file.startswith("$") else root / file
-    source = linecache.getline(str(path), finding.line or 0).strip()
+    if finding.line:
+        line, text = line_and_text(path, finding.line, str(finding.kind))
+        finding = replace(finding, line=line, source=finding.source or text or None)
     if path.is_relative_to(root) and not file.startswith("$"):
         file = str(path.relative_to(root))
-    return replace(finding, file=file.rpartition("site-packages/")[2], source=finding.source or source or None)
+    return replace(finding, file=file.rpartition("site-packages/")[2])

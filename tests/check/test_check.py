@@ -97,6 +97,25 @@ def test_mistakes_are_refused_before_anything_runs(tmp_path, options, message):
     assert (done.returncode, list(tmp_path.iterdir())) == (2, [])
 
 
+def test_accepting_an_access_over_several_lines_hides_no_other_that_begins_alike(tmp_path):
+    script = """
+        import torch, triton, triton.language as tl
+        @triton.jit
+        def fill(a, b):
+            tl.store(
+                a + tl.arange(0, 8), 1.0)
+            tl.store(
+                b + tl.arange(0, 8), 2.0)
+        fill[(1,)](torch.ones(7), torch.ones({}))
+    """
+    write(tmp_path, {"fill.py": script.format(8)})
+    assert kerneltrials("check", "--known", "known.toml", "--accept", cwd=tmp_path).returncode == 0
+    write(tmp_path, {"fill.py": script.format(7)})
+    done = kerneltrials("check", "--known", "known.toml", cwd=tmp_path)
+    assert done.returncode == 1
+    assert "fill.py:6: invalid write in fill\n    tl.store( b + tl.arange(0, 8), 2.0)\n" in done.stdout
+
+
 def test_named_files_of_one_folder_run_as_one_suite(tmp_path):
     tests = "def test_one(): pass\ndef test_two(): pass"
     write(tmp_path / "tests", {"test_a.py": tests, "test_b.py": tests, "test_c.py": tests, "script.py": ""})

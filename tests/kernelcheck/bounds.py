@@ -2,12 +2,15 @@
 
 import sys
 import threading
+from pathlib import Path
 
 import torch
 import triton
 import triton.language as tl
 from rig import DEVICE, MODE, found, source_of, trial
 from triton.tools.tensor_descriptor import TensorDescriptor
+
+from kerneltrials.harness.run.source_lines import line_and_text
 
 
 def ramp(*shape):
@@ -103,6 +106,33 @@ def scenario_atomics_are_checked_and_do_no_harm():
     findings = found(lambda: count[(1,)](whole[0, :3], whole[1, :2]))
     assert brief(findings) == [("invalid atomic", "locks", 8), ("invalid atomic", "totals", 4)]
     assert whole.tolist() == [[1, 1, 1, 0], [7, 7, 0, 0]]
+
+
+def scenario_an_access_over_several_lines_is_placed_on_its_first():
+    @triton.jit
+    def spread(source, target):
+        lanes = tl.arange(0, 8)
+        tl.store(
+            target + lanes,
+            1
+            + tl.load(
+                source + lanes,
+                mask=lanes < 8,
+            ),
+        )
+        tl.store(
+            target + lanes,
+            tl.load(source + lanes + 1),
+        )
+
+    findings = found(lambda: spread[(1,)](ramp(7), ramp(7)))
+    placed = sorted(line_and_text(Path(each.file), each.line, each.kind) for each in findings)
+    assert [(line - placed[0][0], text) for line, text in placed] == [
+        (0, "tl.store( target + lanes, 1 + tl.load( source + lanes, mask=lanes < 8, ), )"),
+        (3, "+ tl.load( source + lanes, mask=lanes < 8, ),"),
+        (8, "tl.store( target + lanes, tl.load(source + lanes + 1), )"),
+        (10, "tl.load(source + lanes + 1),"),
+    ]
 
 
 def scenario_descriptors_are_checked():
