@@ -172,7 +172,7 @@ def test_stopping_nox_ends_the_container_and_keeps_finished_trials(bench, engine
         os.killpg(nox.pid, how)  # as a terminal does
     if how == signal.SIGKILL:
         wait_for(lambda: not engine.podman("ps", "--quiet"), "the container to end")
-        engine.podman("rm", "--all")
+        engine.podman("rm", "--all", "--ignore")  # Podman may be removing it at this moment.
     else:
         assert nox.returncode == 130
         assert not engine.podman("ps", "--all", "--quiet")
