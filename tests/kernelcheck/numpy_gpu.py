@@ -189,7 +189,9 @@ def install(lowering):
     if not lowering:
         skip_lowering()
     utilities = types.SimpleNamespace(
-        load_binary=lambda *_: (1, 1, 32, 0, 1024), get_device_properties=lambda _: {"max_shared_mem": 1 << 20}
+        load_binary=lambda *_: (1, 1, 32, 0, 1024),
+        unload_module=lambda _: None,
+        get_device_properties=lambda _: {"max_shared_mem": 1 << 20},
     )
     triton.runtime.driver.set_active(
         types.SimpleNamespace(
