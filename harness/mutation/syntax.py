@@ -10,6 +10,7 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from ..agent.messages import Edit
+from ..run.source_lines import names_an_access
 
 Change = tuple[Edit, ...]  # One mutant may need several edits, such as the two brackets round an expression.
 
@@ -150,7 +151,7 @@ def _bindings(target: ast.expr, value: ast.expr) -> Iterator[tuple[str, ast.expr
 
 def _access(node: ast.AST) -> Access | None:
     name = called(node)
-    if not isinstance(node, ast.Call) or not (name in ("load", "store") or name.startswith("atomic_")):
+    if not isinstance(node, ast.Call) or not names_an_access(name):
         return None
     pointer = argument(node, 0, "pointer")
     if pointer is None or isinstance(pointer, ast.List | ast.Tuple):  # A tensor descriptor's methods take a list.

@@ -22,6 +22,10 @@ class _Access(NamedTuple):
     last_line: int
 
 
+def names_an_access(function: str) -> bool:
+    return function in ("load", "store") or function.startswith("atomic_")
+
+
 def line_and_text(path: Path, line: int, kind: str) -> tuple[int, str]:
     """Return the line on which the access of this kind begins, and the text of all its lines."""
     meant = [each for each in _accesses(path) if (_READS if each.only_reads else _WRITES).search(kind)]
@@ -41,7 +45,7 @@ def _accesses(path: Path) -> list[_Access]:
     for call in ast.walk(tree):
         if isinstance(call, ast.Call) and (arguments := call.args or call.keywords):
             name = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
-            if name in ("load", "store") or name.startswith("atomic_"):
+            if names_an_access(name):
                 lines = call.lineno, arguments[-1].lineno, call.end_lineno or call.lineno
                 accesses.append(_Access(name.endswith("load"), *lines))
     return accesses

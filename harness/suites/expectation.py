@@ -30,7 +30,7 @@ class Expectation(Spec):
     kernel: Globs = ()
     file: Globs = ()
     line: Annotated[tuple[int, ...], OneOrMany] = ()
-    source: Globs = ()  # This is the line's text. It is no glob, because kernels are full of stars.
+    source: Globs = ()  # This is the finding's text. It is no glob, because kernels are full of stars.
 
     def covers(self, run: Run, finding: FindingRow | None = None) -> bool:
         """Return whether this entry means the trial's finding or, without one, the way in which the trial ended."""
