@@ -57,14 +57,15 @@ def sample(name):
 def fake_gpus(folder, count=1, device="cuda"):
     """The environment in which the command finds synthetic GPUs. Real CUDA and HIP calls still fail.
 
-    Strangers use each GPU while the folder has a file `processes`. The GPUs answer until `lost` exists.
+    Strangers use each GPU while the folder has a file `processes`. The GPUs answer until `lost` exists, and
+    have memory until `full` does.
     """
     stand_in = f"""
         import pathlib, sys
         HERE = pathlib.Path({str(folder)!r})
         if sys.orig_argv[-2].endswith("machine/health.py"):
             import os
-            os._exit(int((HERE / "lost").exists()))
+            os._exit(2 if (HERE / "full").exists() else int((HERE / "lost").exists()))
         if "kerneltrials.harness" in sys.orig_argv:
             from kerneltrials.harness.machine import gpus, platform
             def strangers(ours):

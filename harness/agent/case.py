@@ -9,11 +9,13 @@ import tempfile
 import threading
 import time
 import types
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any, NoReturn
 
+from ..model import Environment
 from . import children, edits, loading, server, workspace
 from .early_variables import FRAMEWORKS, EarlyVariables
 from .inputs import Inputs
@@ -168,7 +170,8 @@ class CaseProcess:
 
     def _begin_task(self) -> None:
         _write_output_to(self.task.log)
-        self._open, self.runtime.timed = True, self.task.timed
+        self._open = True
+        self.runtime.timed, self.runtime.only_verdict = self.task.timed, self.task.only_verdict
         self._post("preparing")
         self.runtime.begin_probes(self.task.folder)
 
@@ -213,8 +216,8 @@ class CaseProcess:
             self._line = None
         children.report_as_child(self.runtime, self._reports, self.task.folder, forked=True)
 
-    def _restart(self, before_import: dict[str, Any]) -> NoReturn:
-        self._post("restart", before_import=before_import)
+    def _restart(self, before_import: Mapping[str, Environment], for_all_tests: bool) -> NoReturn:
+        self._post("restart", before_import=before_import, for_all_tests=for_all_tests)
         os._exit(0)
 
     def _post(self, phase: Any, **fields: Any) -> None:

@@ -14,6 +14,7 @@ from .workspace import Workspace
 
 ORDERS, REPORTS = "orders", "reports"  # These are the mailboxes in a process's scratch folder.
 SCRATCH_VARIABLE = "KERNELTRIALS_SCRATCH"
+TUNING_VARIABLE = "KERNELTRIALS_TUNING"  # It names the folder for the results that Triton's tuners store.
 
 
 def lasting_path(path: str) -> str:
@@ -90,6 +91,7 @@ class TaskRequest:
     folder: str = ""
     following: tuple[str, str] | None = None  # Fixtures that this file and node share with the test stay set up.
     timed: bool = True  # Otherwise its time does not count, and it may use cores that are idle.
+    only_verdict: bool = False  # No timed trial will use what its tuners choose.
     rehearse: bool = False  # If the test pays for the first use of something, it is run again for its time.
 
 
@@ -113,6 +115,7 @@ class TaskReport:
     listed: tuple[str, ...] = ()
     has_tests: bool = False  # The file has some, even if all were deselected.
     before_import: Mapping[str, Environment] = field(default_factory=dict)  # A restart needs these variables.
+    for_all_tests: bool = False  # Those variables were set before any test file was imported.
 
 
 class Input(NamedTuple):

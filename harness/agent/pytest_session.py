@@ -105,7 +105,6 @@ class _Session:
                     patch.setattr(f"{module}.scandir", self._entries_on_the_way)
             session.perform_collect()
         self._process.inputs.listing_tests = self._holding_files_back = False
-        self._not_yet_imported = set(self._process.early.awaited)
         return True
 
     @pytest.hookimpl(tryfirst=True)
@@ -226,8 +225,7 @@ class _Session:
             self._wanted = set(self._setup.wanted.get(file, ()))
             self._wanted_names = {node.partition("[")[0].partition("::")[0] for node in self._wanted}
             process.runtime.seed(COLLECTION_SEED)
-            process.early.watch(self._not_yet_imported)
-            with no_seeds_from_the_clock():
+            with process.early.collecting(), no_seeds_from_the_clock():
                 items = [item for collector in self._files.get(file, ()) for item in session.genitems(collector)]
             process.result.has_tests = bool(items or self._wanted)
             session.config.hook.pytest_collection_modifyitems(session=session, config=session.config, items=items)

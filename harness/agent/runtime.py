@@ -36,7 +36,7 @@ class Runtime:
         self.torch: Any = None
         self.probes: list[Probe] = []
         self.tool_error: str | None = None
-        self.timed = True
+        self.timed, self.only_verdict = True, False
         self._frozen_files: list[Any] = []
         self.launched: Callable[[], None] = lambda: None  # This is called as each launch begins.
 
@@ -96,6 +96,11 @@ class Runtime:
             self.probes = [watch, *(_probe_class(name)(levels, device) for name in self.setup.probes)]
             for probe in self.probes:
                 probe.preload()
+            if device != "cpu":
+                from . import tuning
+
+                tuning.keep_results_apart()
+                tuning.tune_briefly(lambda: self.only_verdict, self.synchronise)
             if device != "cpu" and all(probe.allows_compiling_in_threads for probe in self.probes):
                 from . import compile_ahead
 

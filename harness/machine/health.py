@@ -3,11 +3,13 @@
 import ctypes
 import sys
 
+OUT_OF_MEMORY = 2  # CUDA and HIP both give this error, and it is then the exit status.
 
-def _nvidia_answers() -> bool:
+
+def _nvidia_error() -> int:
     cuda = ctypes.CDLL("libcuda.so.1")
     context, memory = ctypes.c_void_p(), ctypes.c_uint64()
-    return not (
+    return int(
         cuda.cuInit(0)
         or cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
         or cuda.cuCtxSetCurrent(context)
@@ -17,15 +19,18 @@ def _nvidia_answers() -> bool:
     )
 
 
-def _amd_answers() -> bool:
+def _amd_error() -> int:
     try:
         hip = ctypes.CDLL("libamdhip64.so")
     except OSError:  # the only HIP runtime is the one inside PyTorch
         import torch
 
-        return bool(torch.ones(1, device="cuda").item())
+        try:
+            return int(torch.zeros(1, device="cuda").item())
+        except torch.OutOfMemoryError:
+            return OUT_OF_MEMORY
     memory = ctypes.c_void_p()
-    return not (
+    return int(
         hip.hipMalloc(ctypes.byref(memory), ctypes.c_size_t(4))
         or hip.hipMemset(memory, 0, ctypes.c_size_t(4))
         or hip.hipDeviceSynchronize()
@@ -33,4 +38,5 @@ def _amd_answers() -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(0 if {"cuda": _nvidia_answers, "rocm": _amd_answers}[sys.argv[1]]() else 1)
+    error = {"cuda": _nvidia_error, "rocm": _amd_error}[sys.argv[1]]()
+    sys.exit(error if error in (0, OUT_OF_MEMORY) else 1)

@@ -55,7 +55,7 @@ class Isolation(ABC):
         while (report := (ending := self._run(each_tick)).report) and report.phase == "restart":
             assert self._job.task
             self._site.early_variables[self._job.task.file] = dict(report.before_import)
-            if self._job.task.action != "script":  # The cause is likely a conftest.py, which other tests have too.
+            if report.for_all_tests and self._job.task.action != "script":
                 self._site.early_variables[""] = dict(report.before_import)
             self._restarts += 1
             self.close()
@@ -201,6 +201,9 @@ class Warm(Isolation):
         exit = replace(self._process.exit or Exit(0, 0, None), wall_s=self._opening_s + time.perf_counter() - began)
         report = self._channel.report
         finished = bool(report and report.phase == "ended" and not exit.stopped and worker.alive())
+        if self._process.server_lost:
+            with self._job.log.open("a") as log:
+                print(f"\nkerneltrials: the last line from this case's worker: {logs.last_line(worker.log)}", file=log)
         self._stream_is_whole = False
         if worker.stream and report and report.phase != "restart":
             whole = guarded(self._job.recipe.tool, "take", bool, self._job.folder, finished, of=worker.stream)

@@ -167,7 +167,8 @@ class Lane:
         if job.task is None:
             return job
         trial = entry.trial
-        task = replace(job.task, seed=trial.case.seed(trial.repeat), timed=self._rules.timed)
+        only_verdict = trial.variant.traits.sanitizer and not self._site.context.request.timed
+        task = replace(job.task, seed=trial.case.seed(trial.repeat), timed=self._rules.timed, only_verdict=only_verdict)
         if trial.start == "shared" and not entry.last_try:
             following = self._queues.following(self._index, trial)
             task = replace(task, following=following.case.test if following else None, rehearse=self._rules.timed)
@@ -214,21 +215,26 @@ class Lane:
     def _run(self, each: _Opened) -> tuple[Ending, Outcome]:
         assert each.job
         assert each.caches
-        trial, gpu = each.entry.trial, self._site.gpu if self._rules.timed else None
-        answers = {gpu.strangers(()) if gpu else False}
+        trial, answers = each.entry.trial, {self._strangers()}
 
         def tick() -> None:
             self._rules.tick(trial)
-            answers.add(gpu.strangers(()) if gpu else False)
+            answers.add(self._strangers())
 
         ending = each.isolation.run(tick)
         if ending.exit.code in _SENT_TO_A_WHOLE_JOB or ending.lost_its_parent:
             self._site.keepers.stopping.wait(1)  # A scheduler's signal may have reached the case before it reached us.
             self._site.keepers.check()
-        answers.add(gpu.strangers(()) if gpu else False)
+        answers.add(self._strangers())
         outcome = read_outcome(trial, each.job, ending, each.caches, of_suite=not each.entry.canary)
         outcome.columns["disturbed"] = True if True in answers else None if None in answers else False
         return ending, outcome
+
+    def _strangers(self) -> bool | None:
+        """The GPU is watched only where time counts."""
+        if (gpu := self._site.gpu) is None:
+            return False
+        return gpu.strangers(()) if self._rules.timed else None
 
     def _check_device(self) -> None:
         failures, self._failures = self._failures, []
@@ -240,7 +246,10 @@ class Lane:
         argv = [sys.executable, "-P", health.__file__, context.device]
         environment = {**context.environment, **gpu.selector}
         log = context.scratch / "health.log"
-        if context.run(argv, environment=environment, cwd=context.scratch, log=log, timeout_s=_HEALTH_LIMIT_S).code:
+        code = context.run(argv, environment=environment, cwd=context.scratch, log=log, timeout_s=_HEALTH_LIMIT_S).code
+        if code == health.OUT_OF_MEMORY:
+            raise DeviceLost(f"the {gpu.model} has no free memory; another program may be using it", failures)
+        if code:
             raise DeviceLost(f"the {gpu.model} has stopped answering", failures)
 
 

@@ -1,6 +1,7 @@
 """A trial's log: read whole by the tool, then cut to a size that a campaign can keep."""
 
 import os
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,12 +13,21 @@ MOST_WRITTEN_BYTES = 8 << 30  # a case that prints more is stopped, before it fi
 
 
 def last_line(log: Path) -> str:
+    return _end_of(log).splitlines()[-1].strip()
+
+
+def last_error(log: Path) -> str:
+    """Return the first line of the last traceback's message, as torch follows that with lines of general advice."""
+    messages: list[str] = re.findall(r'^  File ".*\n(?: .*\n)*(\S.*)', _end_of(log), re.MULTILINE)
+    return messages[-1] if messages else last_line(log)
+
+
+def _end_of(log: Path) -> str:
     if not log.exists():
         return "no output"
     with log.open("rb") as file:
         file.seek(max(0, log.stat().st_size - 4096))
-        lines = file.read().decode(errors="replace").strip().splitlines()
-    return lines[-1].strip() if lines else "no output"
+        return file.read().decode(errors="replace").strip() or "no output"
 
 
 def aside(log: Path) -> Path:

@@ -42,7 +42,7 @@ def status_of(ending: Ending, job: Job) -> tuple[Status, str | None, int]:
     if exit.stopped:
         return *_STOPPED[exit.stopped], exit.code
     if ending.is_python and report is None:
-        return "unavailable", f"its process ended before the case began: {logs.last_line(job.log)}", exit.code
+        return "unavailable", f"its process ended before the case began: {logs.last_error(job.log)}", exit.code
     if ending.lost_its_parent:
         return "crashed", "the process that started it was killed", exit.code
     # A case that has failed may go on to abort while its interpreter shuts down, but the failure came first.

@@ -19,7 +19,7 @@ from ..model import Environment, Unavailable, digest
 from ..tools import guarded
 from ..tools.wrapper import SCRIPT
 from .channel import Channel
-from .logs import last_line
+from .logs import last_error
 from .processes import Keepers, Process
 
 START_LIMIT_S = 600  # Imports from a cold network file system are slow.
@@ -66,13 +66,13 @@ class Worker:
         self.channel.orders.post(recipe.setup)
         folder = self.channel.folder
         self.stream = recipe.tool.stream(replace(recipe.setting, folder=folder))
-        self._log = folder / "worker.out"
+        self.log = folder / "worker.out"
         self._lock = threading.RLock()
         self._control: socket.socket | None = None
         self._listener = socket.socket(socket.AF_UNIX)
         self._listener.bind(f"\0{scratch.name}-{folder.name}")
         self._listener.listen()
-        self._process = recipe.start(keepers, (), folder, folder, self._log)
+        self._process = recipe.start(keepers, (), folder, folder, self.log)
 
     def settle(self) -> socket.socket | None:
         """Wait until it has finished starting. None if it failed to."""
@@ -90,7 +90,7 @@ class Worker:
             return self._control
 
     def failure(self) -> Unavailable:
-        said = "; ".join(last_line(log) for log in (self._log, *self._log.parent.glob("*.log")))
+        said = "; ".join(last_error(log) for log in (self.log, *self.log.parent.glob("*.log")))
         return Unavailable(f"a worker under {self.recipe.tool.name} did not start: {said}")
 
     def fork(self, request: Mapping[str, object], ended: Callable[[bool], None]) -> Process:

@@ -66,3 +66,40 @@ def test_a_gpu_that_stops_answering_ends_the_campaign_and_fails_nothing(tmp_path
     (tmp_path / "lost").unlink()
     assert kerneltrials(*arguments, cwd=tmp_path, env=fake_gpus(tmp_path)).returncode == 0
     assert len(rows(tmp_path / "results/a")) == 30
+
+
+# The first cases to start fail as torch's do when the GPU has no room for a context, before the case begins.
+NO_ROOM_FOR_A_CONTEXT = """
+import os
+def find_no_room():
+    with open(HERE / "forks", "a") as forks:
+        forks.write("x")
+        forks.flush()
+        if forks.tell() > {failures}:
+            return
+    def fail():
+        raise RuntimeError("CUDA error: out of memory\\nCompile with `TORCH_USE_CUDA_DSA` to enable assertions.")
+    sys.modules["kerneltrials.harness.agent.runtime"].Runtime.start_device = staticmethod(fail)
+if sys.orig_argv[-1].endswith("boot.py"):
+    os.register_at_fork(after_in_child=find_no_room)
+"""
+
+
+def run_without_room(folder, failures):
+    env = fake_gpus(write(folder, {f"suite/{name}.py": "" for name in "abcd"}))
+    with (folder / "stand_in/sitecustomize.py").open("a") as stand_in:
+        stand_in.write(NO_ROOM_FOR_A_CONTEXT.format(failures=failures))
+    return kerneltrials("run", "--suite", "suite", "--repeats", 1, "--jobs", 2, cwd=folder, env=env)
+
+
+def test_a_case_that_others_left_no_room_to_start_runs_again_alone(tmp_path):
+    assert run_without_room(tmp_path, failures=2).returncode == 0
+    assert (tmp_path / "forks").read_text() == "x" * 6
+    assert [(run["status"], run["disturbed"]) for run in rows(tmp_path / "results/suite")] == [("ok", None)] * 4
+
+
+def test_a_gpu_whose_memory_is_taken_is_named_as_the_cause(tmp_path):
+    (tmp_path / "full").touch()
+    done = run_without_room(tmp_path, failures=100)
+    assert (done.returncode, "has no free memory" in done.stdout) == (2, True)
+    assert rows(tmp_path / "results/suite") == []

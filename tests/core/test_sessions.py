@@ -212,3 +212,26 @@ def test_a_sample_is_spread_over_the_functions_and_is_the_same_when_resumed(tmp_
         for each in (seed, seed + 1)
     ]
     assert [all(f"{row['case']}\n" in text for row in runs) for text in listed] == [True, False]
+
+
+def test_a_variable_that_one_file_leaves_costs_the_next_no_session_and_an_early_one_still_counts(tmp_path):
+    late = """
+        import os, torch, _library, _note
+        os.environ["CUBLAS_WORKSPACE_CONFIG"] = __name__
+        def test_it():
+            import triton
+            _note.note("late")
+    """
+    early = """
+        import os, _note
+        os.environ["OMP_NUM_THREADS"] = "1"
+        import torch
+        def test_it():
+            _note.note("early", torch.get_num_threads())
+    """
+    files = {f"test_{name}.py": late for name in "abc"} | {"_library.py": "import triton", "test_z.py": early}
+    write(tmp_path / "suite", {"suite.toml": 'environment = { OMP_NUM_THREADS = "2" }'})
+    runs, notes = run(tmp_path, files, "--repeats", 1, "--seed", 1)
+    assert [each["status"] for each in runs] == ["ok"] * 4
+    assert {words[1] for _, *words in notes if words[0] == "early"} == {1}
+    assert len({process for process, *words in notes if words == ["late"]}) <= 2  # The early file may come between.

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from ...agent.messages import Edit, PytestSetup, TaskRequest, WorkerSetup
+from ...agent.messages import TUNING_VARIABLE, Edit, PytestSetup, TaskRequest, WorkerSetup
 from ...agent.workspace import plan_workspace
 from ...globs import matches
 from ...machine.environment import user_cache
@@ -297,7 +297,7 @@ class PythonSuite(Suite):
         frameworks = frameworks or self._imports_packages
         worker = WorkerSetup(context.device, frameworks, self._uses_pytest, redirect, self._python_path, spec.preload)
         workspace = self._workspace(self.root if pytest else self._folder, context.out, context.scratch)
-        caches = ("TORCHINDUCTOR_CACHE_DIR", *spec.cache_variables)
+        caches = ("TORCHINDUCTOR_CACHE_DIR", TUNING_VARIABLE, *spec.cache_variables)
         environment = {
             "PYTHONHASHSEED": "0",  # Ids that come from sets are then the same in every process.
             "KERNELTRIALS_DEVICE": context.device,
