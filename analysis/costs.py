@@ -7,6 +7,7 @@ from kerneltrials.harness.results.declarations import BASELINE
 from .frames import preferring
 from .naming import STACK
 from .ratios import across_suites
+from .series import release_of
 from .study import Study
 from .wording import config_labels
 
@@ -19,7 +20,9 @@ def leading_entries(study: Study) -> pd.DataFrame:
     rows = [
         {
             "series": each.series,
-            "version": repr((each.version, [each.declared.versions.get(name) for name in STACK])),
+            "version": repr(
+                (each.version, release_of(each.declared), [each.declared.versions.get(name) for name in STACK])
+            ),
             "asked_for": each.name if each.name in study.view.configs else "",
             "instrumented": each.instrumented,
             "departures": len(each.departures),

@@ -20,7 +20,7 @@ MEANINGS = {
     "Bugs caught": "counts planted bugs.",
     "False alarms": "counts the kernels known to be correct that the tool answered for.",
     "Flagged": "counts the other cases that it answered for, whose truth is not known.",
-    "No answer": "counts all of its cases that were neither flagged nor clean.",
+    "No answer": "counts its cases that were neither flagged nor clean, unless they were skipped or launch no kernel.",
 }
 
 

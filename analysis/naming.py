@@ -5,13 +5,13 @@ A config is named by its tool and by what sets it apart, since its name in an ex
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import cycle
 from typing import Any
 
 import pandas as pd
 
-from .series import UNKNOWN_MACHINE, Series
+from .series import UNKNOWN_MACHINE, Series, release_of
 from .view import View
 
 # These are from Paul Tol's schemes, and each has a marker, so that no colour carries a meaning alone.
@@ -21,6 +21,13 @@ _NO_TOOL = ("#999999", "o")
 
 STACK = {"triton": "Triton", "torch": "torch", "python": "Python"}  # A baseline should have the same of each.
 _MANY_SWITCHES = 3
+# Configs that would have one label are told apart by the first of these that differs.
+_MARKS: tuple[Callable[[Series], str], ...] = (
+    lambda each: release_of(each.declared),
+    lambda each: each.name,
+    lambda each: each.config,
+    lambda each: each.digest[:6],
+)
 
 
 def describe(series: list[Series], view: View) -> pd.DataFrame:
@@ -106,14 +113,14 @@ def _labels(series: list[Series], view: View) -> list[str]:
         kin[each.machine, each.tool].append(each)
     labels = [_label(each, kin[each.machine, each.tool], view) for each in series]
     # Start modes and the timing of kernels are named only where a figure has both kinds.
-    for mark in ("name", "config", "digest"):
+    for mark in _MARKS:
         alike = defaultdict(list)
         for each, label in zip(series, labels, strict=True):
             alike[each.machine, each.start, each.times_kernels, label].append(each)
         for group in alike.values():
-            if len({each.entry for each in group}) > 1 and len({getattr(each, mark) for each in group}) > 1:
+            if len({each.entry for each in group}) > 1 and len(set(map(mark, group))) > 1:
                 for each in group:
-                    labels[each.series] += f" ({each.digest[:6] if mark == 'digest' else getattr(each, mark)})"
+                    labels[each.series] += f" ({mark(each)})" if mark(each) else ""
     return labels
 
 

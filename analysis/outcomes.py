@@ -49,12 +49,14 @@ def outcomes_of(runs: pd.DataFrame) -> pd.DataFrame:
     grouped = ranked.groupby(["series", "case"])
     ranked["varies"] = grouped.order.transform("nunique") > 1
     ranked["ran_to_end"] = (runs.status == "ok").groupby([runs.series, runs.case]).transform("all")
+    idle = (runs.status == "ok") & (runs.launches == 0).fillna(False) & (outcome.isin(["ok", "inconclusive"]))
+    ranked["idle"] = idle.groupby([runs.series, runs.case]).transform("all")
     ranked["sanitizer"] = runs.series.isin(runs.series[runs.verdict.notna()])
     ranked["varies"] |= runs.intermittent.fillna(False).groupby([runs.series, runs.case]).transform("any").astype(bool)
     ranked["has_bug"] = runs.planted.notna() & (runs.planted != CORRECT)
     chosen = ranked.sort_values(["series", "case", "order"], kind="stable").drop_duplicates(["series", "case"])
     columns = ["outcome", "varies", "ran_to_end", "sanitizer", "planted", "has_bug", "expected", "detail", "run_s"]
-    columns += ["measurement", "case_name", "labels"]
+    columns += ["idle", "measurement", "case_name", "labels"]
     return chosen[["series", "case", *columns]].reset_index(drop=True)
 
 
@@ -91,11 +93,15 @@ def judged(outcomes: pd.DataFrame) -> pd.DataFrame:
 
 
 def answers_of(outcomes: pd.DataFrame) -> pd.Series:
-    """Say in a reader's words what each sanitizer made of each case. Other tools and skipped cases have null."""
+    """Say in a reader's words what each sanitizer made of each case. Other tools and skipped cases have null.
+
+    So has a case of unknown truth that launches no kernel under any config, as it asks nothing of a tool.
+    """
     answers = outcomes.outcome.copy()
     known = judged(outcomes)
     answers[known.index] = known.answer
-    asked = outcomes.sanitizer & (outcomes.outcome != "skipped")
+    idle = outcomes.idle.groupby([outcomes.machine, outcomes.suite, outcomes.case]).transform("all")
+    asked = outcomes.sanitizer & (outcomes.outcome != "skipped") & ~(idle & outcomes.planted.isna())
     return answers.map(ANSWERS).fillna(ANSWERS["none"]).where(asked)
 
 

@@ -103,6 +103,11 @@ class Series:
         return repr((self.tool, self.software, sorted(self.levels.items()), sorted(self.declared.environment.items())))
 
 
+def release_of(declared: Declaration) -> str:
+    """Return, for example, "kerneltrials 0.1". A patch release measures as the one before it did."""
+    return declared.release and f"kerneltrials {'.'.join(declared.release.split('.')[:2])}"
+
+
 def into_series(results: Results) -> tuple[pd.DataFrame, list[Series]]:
     """Return the runs with a `series` column, and with a case's name extended where it has several sources."""
     runs = results.runs
@@ -190,7 +195,8 @@ def _distinctions(namesakes: pd.DataFrame) -> list[str]:
     identities = list(namesakes.tool + namesakes.config_digest + namesakes.tool_version + namesakes.factors)
     digests = [hashlib.sha256(identity.encode()).hexdigest()[:6] for identity in identities]
     levels, pythons = unshared(list(namesakes.levels)), unshared([each.versions for each in namesakes.declared])
-    choices = ([""] * len(digests), levels, list(namesakes.tool_version), pythons, digests)
+    releases = list(map(release_of, namesakes.declared))
+    choices = ([""] * len(digests), levels, list(namesakes.tool_version), pythons, releases, digests)
     marks = next(marks for marks in choices if len(set(marks)) == len(set(digests)))
     return [f" [{mark}]" if mark else "" for mark in marks]
 

@@ -36,6 +36,7 @@ class Declaration:
     factors: Mapping[str, DeclaredFactor]
     versions: Mapping[str, str] = field(default_factory=dict)  # These are of "python" and of its packages.
     environment: Mapping[str, str] = field(default_factory=dict)
+    release: str = ""  # This version of kerneltrials measured it.
 
 
 def declared(config: StoredConfig, sessions: Sequence[Session]) -> Declaration | None:
@@ -50,6 +51,7 @@ def declared(config: StoredConfig, sessions: Sequence[Session]) -> Declaration |
                 {name: _factor(entry.get("factors", {}).get(name, {})) for name in config.levels},
                 {name: version for name, version in versions.items() if version},
                 entry.get("environment", {}),
+                session.get("versions", {}).get("kerneltrials", ""),
             )
     return None
 

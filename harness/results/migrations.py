@@ -118,8 +118,10 @@ def _supplied(config: StoredConfig, sessions: Sequence[Session]) -> Declaration:
     traits = _TRAITS.get(config.tool, ToolTraits(detects=("out-of-bounds",) if config.gives_verdicts else ()))
     if config.tool == "compute-sanitizer":
         traits = replace(traits, detects=_CHECKS.get(config.levels.get("check", ""), traits.detects))
-    versions = {name: version for name, version in session.get("versions", {}).items() if name != "kerneltrials"}
-    return Declaration(traits, factors, versions, session.get("configs", {}).get(key, {}).get("environment", {}))
+    versions = dict(session.get("versions", {}))
+    release = versions.pop("kerneltrials", "")
+    environment = session.get("configs", {}).get(key, {}).get("environment", {})
+    return Declaration(traits, factors, versions, environment, release)
 
 
 def _shipped_factor(tool: str, name: str, level: str) -> DeclaredFactor:

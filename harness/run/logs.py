@@ -10,6 +10,7 @@ from ..model import Finding
 
 MOST_KEPT_BYTES = 8 << 20
 MOST_WRITTEN_BYTES = 8 << 30  # a case that prints more is stopped, before it fills the disk
+_END_BYTES = 1 << 16  # The cause of a failure is looked for in this much of a log.
 
 
 def last_line(log: Path) -> str:
@@ -22,11 +23,17 @@ def last_error(log: Path) -> str:
     return messages[-1] if messages else last_line(log)
 
 
+def reason_to_abort(log: Path) -> str | None:
+    """Return what LLVM, C's assert or the C++ runtime said last. Python's own dump of the stack comes after it."""
+    said = re.findall(r"LLVM ERROR: .*|Assertion `.*' failed|(?<=  what\(\):  ).*", _end_of(log))
+    return said[-1] if said else None
+
+
 def _end_of(log: Path) -> str:
     if not log.exists():
         return "no output"
     with log.open("rb") as file:
-        file.seek(max(0, log.stat().st_size - 4096))
+        file.seek(max(0, log.stat().st_size - _END_BYTES))
         return file.read().decode(errors="replace").strip() or "no output"
 
 

@@ -48,7 +48,8 @@ def status_of(ending: Ending, job: Job) -> tuple[Status, str | None, int]:
     # A case that has failed may go on to abort while its interpreter shuts down, but the failure came first.
     code = (report and report.code) or exit.code
     if code < 0:
-        return "crashed", f"killed by signal {-code} ({signal.strsignal(-code)})", code
+        reason = logs.reason_to_abort(job.log) if code == -signal.SIGABRT else None
+        return "crashed", f"killed by signal {-code} ({signal.strsignal(-code)}){f': {reason}' if reason else ''}", code
     if code:
         return "failed", (report and report.error) or f"exit status {code}: {logs.last_line(job.log)}", code
     if report and report.skipped:

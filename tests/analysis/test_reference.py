@@ -26,11 +26,13 @@ def verified(folder):
     return done.returncode, done.stdout.splitlines()[-1]
 
 
-@pytest.mark.parametrize(
-    ("folder", "claims"), [(DATA, 34), pytest.param(DATA / "cpu", 22, marks=pytest.mark.slow), (SECOND, 12)]
-)
+@pytest.mark.parametrize(("folder", "claims"), [(DATA, 47), pytest.param(DATA / "cpu", 22, marks=pytest.mark.slow)])
 def test_real_campaigns_reproduce_every_claim_about_their_devices(folder, claims):
     assert verified(folder) == (0, f"{claims} reproduced")
+
+
+def test_a_second_h100_campaign_reproduces_the_claims_that_it_covers():
+    assert verified(SECOND) == (1, "12 reproduced, 13 not measured")
 
 
 def test_mutants_of_another_seed_reproduce_the_claims_about_mutants():
@@ -51,19 +53,19 @@ def test_a_doctored_or_partial_campaign_does_not_pass(tmp_path):
     runs = pq.read_table(file := copy / "overhead/runs.parquet")
     halved = pc.if_else(pc.equal(runs["config"], "memcheck"), pc.divide(runs["run_s"], 2), runs["run_s"])
     pq.write_table(runs.set_column(runs.column_names.index("run_s"), "run_s", halved), file)
-    assert verified(copy) == (1, "10 reproduced, 2 not reproduced")
+    assert verified(copy) == (1, "10 reproduced, 2 not reproduced, 13 not measured")
     shutil.rmtree(copy / "overhead")
-    assert verified(copy) == (1, "8 reproduced, 4 not measured")
+    assert verified(copy) == (1, "8 reproduced, 17 not measured")
 
 
 def test_a_campaign_from_a_device_with_no_claims_does_not_pass(tmp_path):
-    assert verified(Simulation(device="rocm").add("a", "baseline", 1).write(tmp_path)) == (1, "34 not measured")
+    assert verified(Simulation(device="rocm").add("a", "baseline", 1).write(tmp_path)) == (1, "47 not measured")
 
 
 def test_the_shipped_campaigns_are_small_repeated_and_name_no_path():
     assert sum(file.stat().st_size for file in DATA.rglob("*.parquet")) < 10e6
     campaigns = list(find_campaigns(DATA))
-    assert len(campaigns) == 12
+    assert len(campaigns) == 17
     for campaign in campaigns:
         text = (campaign / "manifest.json").read_text() + str(rows(campaign)) + str(rows(campaign, "findings"))
         assert not re.search(r"/(home|root|tmp|work)/", text)
@@ -83,11 +85,20 @@ def test_both_methods_of_kernel_time_agree_with_nsys():
 
 
 def test_the_headline_has_one_config_for_each_tool_and_times_sanitizers_on_the_same_cases():
-    table = headline(Study(load(DATA / "h100"))).as_table().set_index("Tool")
+    campaigns = (DATA / "h100" / name for name in ("cold-start", "detection", "overhead", "proteus"))
+    table = headline(Study(load(*campaigns))).as_table().set_index("Tool")
     assert list(table.index) == ["compute-sanitizer memcheck", "triton-sanitizer †", "Proteus", "Jitify"]
     assert list(table["Bugs caught"]) == ["13 of 15", "10 of 15", "", ""]
     assert list(table["No answer"][:2]) == ["0 of 63", "8 of 63"]
     assert all(cost.endswith("the run time of the baseline, on 22 cases") for cost in table.Cost[:2])
+
+
+def test_the_headline_names_each_release_and_asks_no_answer_of_a_test_without_kernels():
+    table = headline(Study(load(DATA / "h100"))).as_table().set_index("Tool")
+    old, new = (table.loc[f"compute-sanitizer memcheck (kerneltrials {release})"] for release in ("0.1", "0.2"))
+    assert (old["Bugs caught"], old.Cost[:4], new["Bugs caught"], new.Cost) == ("13 of 15", "2.21", "29 of 47", "")
+    # Of these 200 tests, 12 are skipped, 22 launch no kernel and 2 do not compile.
+    assert list(headline(Study(load(DATA / "h100/flaggems"))).as_table()["No answer"]) == ["2 of 166"]
 
 
 def test_counter_figures_show_each_counter_once_and_not_what_ncu_adds_unasked():

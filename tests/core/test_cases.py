@@ -34,6 +34,7 @@ SUITE = {
     "raises.py": "raise ValueError('no good')",
     "syntax.py": "def (",
     "segfaults.py": "import ctypes; ctypes.string_at(0)",
+    "aborts.py": "import os; os.write(2, b'LLVM ERROR: Cannot select\\n  its operands\\n'); os.abort()",
     "hangs.py": "import signal, time; signal.signal(signal.SIGTERM, signal.SIG_IGN); time.sleep(600)",
     "daemonises.py": f"""
         import os, sys
@@ -86,6 +87,7 @@ STATUSES = {
     "raises.py": "failed",
     "syntax.py": "failed",
     "segfaults.py": "crashed",
+    "aborts.py": "crashed",
     "hangs.py": "timeout",
     "daemonises.py": "ok",
     "looks_for_strays.py": "ok",
@@ -131,6 +133,7 @@ def test_rows_say_why_and_unknown_numbers_are_null(ran):
     by_case = {run["case"]: run for run in rows(ran[1])}
     assert by_case["deep/exits.py"]["exit_code"] == 3
     assert by_case["segfaults.py"]["exit_code"] == -11
+    assert by_case["aborts.py"]["detail"] == "killed by signal 6 (Aborted): LLVM ERROR: Cannot select"
     assert by_case["raises.py"]["detail"] == "ValueError: no good"
     assert by_case["test_broken.py"]["detail"] == "ImportError: no such thing"
     assert by_case["test_kinds.py::test_skips"]["detail"] == "not today"
