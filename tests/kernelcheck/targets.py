@@ -116,6 +116,22 @@ def scenario_a_config_that_fits_only_without_checks_is_not_passed_over():
     assert tried(False, 0) == (0, "products_and_gathers needs more shared memory with its checks than this GPU has")
 
 
+@triton.jit
+def fill(out, picks, gathers: tl.constexpr):
+    tl.store(out + (tl.load(picks) if gathers else 0), 1)
+
+
+def scenario_a_config_that_ptxas_refuses_with_checks_is_not_passed_over():
+    def launch(gathers):
+        with contextlib.suppress(triton.runtime.errors.PTXASError):
+            fill[(1,)](numbers, numbers, gathers, ptx_options="--no-such-option")
+
+    on_a_new_card()
+    numbers = torch.zeros(4, dtype=torch.int32)
+    assert trial(lambda: launch(True)).doubt == "ptxas refused fill with its checks"
+    assert trial(lambda: launch(False)).doubt is None
+
+
 def scenario_checked_kernels_compile():
     driver.launcher_cls = launcher
     half, whole = torch.zeros(16, 16, dtype=torch.float16), torch.zeros(16, 32)

@@ -16,6 +16,7 @@ import triton
 from triton._C.libtriton import ir, passes
 from triton.backends import backends
 from triton.compiler import ASTSource
+from triton.runtime.errors import PTXASError
 
 from ..patching import wrap
 from ..probe import source_digest
@@ -78,11 +79,13 @@ def fits_unchecked(kernel: Any, shared_bytes: int) -> bool:
     return bool(plain.metadata.shared <= shared_bytes)
 
 
-def install(uninitialised: bool) -> None:
+def install(uninitialised: bool, doubt: Callable[[str], None]) -> None:
     def add_stages(method: Any, backend: Any, stages: dict[str, Any], options: Any, *more: Any) -> None:
         method(backend, stages, options, *more)
         if "ttir" in stages and not isinstance(_rebuilding.get(), _Unchecked):
             stages["ttir"] = functools.partial(_stage, stages["ttir"], options, uninitialised)
+            if "cubin" in stages:
+                stages["cubin"] = functools.partial(_assembled, stages["cubin"], doubt)
 
     for backend in backends.values():
         wrap(backend.compiler, "add_stages", add_stages)
@@ -108,6 +111,16 @@ def _stage(
         return _parsed(ttir, context)
     metadata["kernelcheck"]["rewritten"] |= has_descriptors
     return module
+
+
+def _assembled(assemble: Callable[..., Any], doubt: Callable[[str], None], ptx: str, metadata: dict[str, Any]) -> Any:
+    """A tuner passes over a config that ptxas refuses, though it might run it without us."""
+    try:
+        return assemble(ptx, metadata)
+    except PTXASError:
+        if isinstance(build := metadata.get("kernelcheck"), dict) and build["rewritten"]:
+            doubt(f"ptxas refused {metadata['name']} with its checks")
+        raise
 
 
 def _instrumented(ttir: str, plan: Plan, context: Any, options: Any, metadata: dict[str, Any]) -> Any:

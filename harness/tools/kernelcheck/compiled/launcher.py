@@ -42,7 +42,7 @@ def install(probe: Checking) -> Launches:
         vars(kernel).update(vars(leaner))
         return method(kernel)
 
-    compiler.install(probe.uninitialised)
+    compiler.install(probe.uninitialised, probe.doubt)
     wrap(CompiledKernel, "_init_handles", load)
     return launches
 
