@@ -57,6 +57,7 @@ class CaseProcess:
         self._open = self._device_lost = self._helpers_are_meant = False
         self._threads: set[threading.Thread] = set()
         self._free_gpu_bytes: int | None = None
+        self.keeps_fixtures = True
 
     def run(self) -> int:
         """Do the first task, and those that follow it in a session. Return the exit status."""
@@ -99,7 +100,7 @@ class CaseProcess:
             self._free_gpu_bytes = self.memory.free_gpu_bytes()
         if self.setup.shared:
             self.memory.reset_peaks()
-        self._post("running", repeated=self.result.repeated)
+        self._post("running", repeated=self.result.repeated, keeps_fixtures=self.keeps_fixtures)
         self._began = time.perf_counter()
 
     def stop_clock(self) -> None:

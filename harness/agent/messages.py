@@ -106,6 +106,7 @@ class TaskReport:
     error: str | None = None
     skipped: str | None = None
     repeated: bool = False  # A rehearsal came before.
+    keeps_fixtures: bool = True  # Otherwise the running test will leave none set up for the following one.
     in_teardown: bool = False  # Only the teardown of a fixture that serves several tests has failed.
     stays: bool = False  # The session is fit for another task.
     tool_error: str | None = None

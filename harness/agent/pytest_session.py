@@ -154,6 +154,7 @@ class _Session:
             self._timed(item, None)
         else:
             self._tear_down_to(item)
+            process.keeps_fixtures = self._holds_fixtures() or _uses_wider_fixtures(item)
             is_new = not self._ran or (process.runtime.on_gpu and item not in self._ran)
             modules = len(sys.modules)
             self._timed(item, item.parent)
@@ -162,7 +163,8 @@ class _Session:
                 print("kerneltrials: that was a rehearsal, which paid for first uses. The timed run follows.")
                 process.begin_again()
                 self._timed(item, item.parent)
-            self._tear_down_to(nextitem)
+            # A test may ask for a fixture as it runs, and by then its follower may have gone to another session.
+            self._tear_down_to(nextitem if process.keeps_fixtures or not self._holds_fixtures() else None)
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         return True
 
@@ -265,6 +267,10 @@ class _Session:
             self._process.stop_clock()
         item._report_sections.clear()
 
+    def _holds_fixtures(self) -> bool:
+        """Each node that is set up has one finaliser of its own, and more if fixtures end with it."""
+        return any(finalisers[1:] for finalisers, _ in self._session._setupstate.stack.values())
+
     def _tear_down_to(self, keep: Any) -> None:
         """Finish the wider fixtures that `keep` does not share. Its own test is then set up anew, as any other is."""
         state: Any = self._session._setupstate
@@ -279,6 +285,12 @@ class _Session:
                 result.in_teardown, result.error = True, f"a shared fixture failed in teardown: {summary_of(error)}"
             self._process.failed(error)
         self._process.synchronise()
+
+
+def _uses_wider_fixtures(item: pytest.Item) -> bool:
+    if not isinstance(item, pytest.Function):
+        return True
+    return any(each.scope != "function" for named in item._fixtureinfo.name2fixturedefs.values() for each in named)
 
 
 def _node_of(item: pytest.Item) -> str:

@@ -46,6 +46,10 @@ class Isolation(ABC):
         self._channel: Channel | None = None
         self._restarts = 0
 
+    @property
+    def report(self) -> TaskReport | None:
+        return self._channel.report if self._channel else None
+
     def open(self, job: Job) -> None:
         """Do ahead what would disturb a timed span."""
         self._job = job
@@ -171,8 +175,7 @@ class Warm(Isolation):
             self._opening_s = time.perf_counter() - began
 
     def release(self) -> None:
-        report = self._channel.report if self._channel else None
-        if self._waiting and self._process and report and report.phase == "ended":
+        if self._waiting and self._process and self.report and self.report.phase == "ended":
             self._process.tell(exit=True)
             self._waiting, self._leaving = False, True
 

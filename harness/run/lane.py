@@ -220,6 +220,8 @@ class Lane:
         def tick() -> None:
             self._rules.tick(trial)
             answers.add(self._strangers())
+            if (report := each.isolation.report) and not report.keeps_fixtures:
+                self._queues.release(self._index)
 
         ending = each.isolation.run(tick)
         if ending.exit.code in _SENT_TO_A_WHOLE_JOB or ending.lost_its_parent:

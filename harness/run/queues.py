@@ -38,6 +38,7 @@ class Queues:
     def __init__(self, entries: Sequence[Entry], lanes: int) -> None:
         self.deferred: list[Entry] = []  # These failed beside others for want of memory, and need the GPU alone.
         self._lock = threading.Lock()
+        self._promised: set[int] = set()  # The sessions of these lanes keep fixtures for their next test.
         if lanes == 1:
             self._queues = [deque(entries)]
             return
@@ -49,18 +50,23 @@ class Queues:
 
     def take(self, lane: int, accept: Callable[[Entry], bool] = lambda _: True) -> Entry | None:
         with self._lock:
+            self._promised.discard(lane)
             if not (own := self._queues[lane]):
-                longest = max(self._queues, key=_spare)
-                own.extendleft(longest.pop() for _ in range((_spare(longest) + 1) // 2))
+                busiest = max(range(len(self._queues)), key=self._spare)
+                own.extendleft(self._queues[busiest].pop() for _ in range((self._spare(busiest) + 1) // 2))
             return own.popleft() if own and accept(own[0]) else None
 
     def following(self, lane: int, trial: Trial) -> Trial | None:
-        """Return the next trial that the same session will run."""
+        """Return the next trial that the same session will run. No other lane may then take it."""
         with self._lock:
+            self._promised.add(lane)
             later = (entry.trial for entry in self._queues[lane] if entry.trial.variant is trial.variant)
             return next((each for each in later if each.start == "shared"), None)
 
+    def release(self, lane: int) -> None:
+        """The session keeps nothing for its next test, which need not then wait behind a slow one."""
+        with self._lock:
+            self._promised.discard(lane)
 
-def _spare(queue: deque[Entry]) -> int:
-    """A session has been told of its next test, and has kept fixtures for it, so that one cannot be taken away."""
-    return len(queue) - bool(queue and queue[0].trial.start == "shared")
+    def _spare(self, lane: int) -> int:
+        return max(0, len(self._queues[lane]) - (lane in self._promised))

@@ -235,3 +235,30 @@ def test_a_variable_that_one_file_leaves_costs_the_next_no_session_and_an_early_
     assert [each["status"] for each in runs] == ["ok"] * 4
     assert {words[1] for _, *words in notes if words[0] == "early"} == {1}
     assert len({process for process, *words in notes if words == ["late"]}) <= 2  # The early file may come between.
+
+
+@pytest.mark.parametrize(("fixture", "sessions"), [("", 2), ("of_module", 1)])
+def test_a_test_waits_behind_a_slow_one_only_to_share_its_fixtures(tmp_path, fixture, sessions):
+    waiting = """
+        import os, pathlib, time, _note
+        def wait_for(word, seconds):
+            deadline = time.monotonic() + seconds
+            while word not in pathlib.Path(os.environ["NOTES"]).read_text() and time.monotonic() < deadline:
+                time.sleep(0.05)
+    """
+    slow = f"""
+        import _note, _waiting
+        def test_slow({fixture}):
+            _note.note("began")
+            _waiting.wait_for("followed", {4 if fixture else 60})
+        def test_that_follows({fixture}): _note.note("followed")
+    """
+    other = """
+        import time, _waiting
+        def test_one(): _waiting.wait_for("began", 60)
+        def test_two(): time.sleep(2)
+    """
+    files = {"conftest.py": FIXTURES, "_waiting.py": waiting, "test_a.py": slow, "test_b.py": other}
+    runs, notes = run(tmp_path, files, "--repeats", 1, "--jobs", 2)
+    assert [each["status"] for each in runs] == ["ok"] * 4
+    assert len({process for process, word, *_ in notes if word in ("began", "followed")}) == sessions
