@@ -3,6 +3,7 @@
 import argparse
 import os
 import random
+import signal
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -41,6 +42,7 @@ def main() -> int:
     parser.add_argument("--old-runner", type=Path, help="runner.py, to time in place of a plain loop")
     parser.add_argument("--keep", type=Path, help="a folder to keep the campaigns and logs in")
     given = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     options = Options(given.seed, given.timeout, given.patience, given.old_runner and given.old_runner.absolute())
     platform = Platform.detect(None)
     possible = parts if platform.device == "cuda" else _ANYWHERE

@@ -13,6 +13,8 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
+from kerneltrials.harness.agent import server
+
 KERNELTRIALS = (sys.executable, "-m", "kerneltrials.harness")
 
 
@@ -46,21 +48,23 @@ class Row:
 def timed(
     argv: Sequence[object], folder: Path, environment: Mapping[str, str] = {}, limit_s: float | None = None
 ) -> Timing:
-    """Its output goes to output.txt in the folder, where it runs."""
+    """Its output goes to output.txt in the folder, where it runs. Nothing of it is left to disturb the next command."""
+    server.adopt_orphans()
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     full = os.environ | {"PATH": path, "PYTHONDONTWRITEBYTECODE": ""} | dict(environment)
     with (folder / "output.txt").open("a") as output:
         began = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, argv)), cwd=folder, env=full, stdout=output, stderr=output, process_group=0
-        )
-        stopper = threading.Timer(limit_s or threading.TIMEOUT_MAX, os.killpg, (process.pid, signal.SIGKILL))
+        process = subprocess.Popen(list(map(str, argv)), cwd=folder, env=full, stdout=output, stderr=output)
+        stopper = threading.Timer(limit_s or threading.TIMEOUT_MAX, os.kill, (process.pid, signal.SIGKILL))
         stopper.daemon = True
         stopper.start()
-        _, status, usage = os.wait4(process.pid, 0)
+        try:
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - began
+        finally:
+            stopper.cancel()
+            server.kill_children()
         process.returncode = os.waitstatus_to_exitcode(status)
-        seconds = time.perf_counter() - began
-        stopper.cancel()
         return Timing(seconds, usage.ru_maxrss * 1024 / 1e6, process.returncode, seconds >= (limit_s or seconds + 1))
 
 
