@@ -217,7 +217,7 @@ class CaseProcess:
             self._line = None
         children.report_as_child(self.runtime, self._reports, self.task.folder, forked=True)
 
-    def _restart(self, before_import: Mapping[str, Environment], for_all_tests: bool) -> NoReturn:
+    def _restart(self, before_import: Mapping[str, Environment] | None, for_all_tests: bool) -> NoReturn:
         self._post("restart", before_import=before_import, for_all_tests=for_all_tests)
         os._exit(0)
 

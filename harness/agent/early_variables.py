@@ -15,7 +15,7 @@ FRAMEWORKS = ("numpy", "torch", "triton")
 _READ_BY_FRAMEWORKS = (*NATIVE_VARIABLES, "TRITON_", "TORCH", "PYTORCH_", "MLIR_", "LLVM_")
 
 # It gets the variables for each framework, and whether they were set before any test file was imported.
-Restart = Callable[[Mapping[str, Environment], bool], None]
+Restart = Callable[[Mapping[str, Environment] | None, bool], None]
 
 
 @contextmanager
@@ -70,7 +70,7 @@ class EarlyVariables:
         changes = self._changes()
         if not self._is_first_file:
             if any(changes.items() - each.items() for each in applied):
-                self._restart(self._applied, False)  # Only a new session shows what the file does on its own.
+                self._restart(None, False)  # Only a new session shows what the file does on its own.
         elif any(changes != each for each in applied):
             wanted = {**self._applied, **dict.fromkeys(self._awaited, changes)}
             self._restart({name: own for name, own in wanted.items() if own}, self._common in (None, changes))

@@ -115,7 +115,7 @@ class TaskReport:
     notes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # Each probe's are under its class's name.
     listed: tuple[str, ...] = ()
     has_tests: bool = False  # The file has some, even if all were deselected.
-    before_import: Mapping[str, Environment] = field(default_factory=dict)  # A restart needs these variables.
+    before_import: Mapping[str, Environment] | None = None  # A restart needs these variables, if they are known.
     for_all_tests: bool = False  # Those variables were set before any test file was imported.
 
 

@@ -58,9 +58,10 @@ class Isolation(ABC):
         self._restarts = 0
         while (report := (ending := self._run(each_tick)).report) and report.phase == "restart":
             assert self._job.task
-            self._site.early_variables[self._job.task.file] = dict(report.before_import)
-            if report.for_all_tests and self._job.task.action != "script":
-                self._site.early_variables[""] = dict(report.before_import)
+            if report.before_import is not None:
+                self._site.early_variables[self._job.task.file] = dict(report.before_import)
+                if report.for_all_tests and self._job.task.action != "script":
+                    self._site.early_variables[""] = dict(report.before_import)
             self._restarts += 1
             self.close()
             self._job.log.write_bytes(b"")
