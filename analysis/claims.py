@@ -6,7 +6,7 @@ from typing import Literal, Self
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from .outcomes import CONCLUSIVE, NOT_RUN, UNSCORED, judged
+from .outcomes import CONCLUSIVE, NOT_RUN, UNSCORED
 from .ratios import across_suites, select, speedups
 from .scoring import scores_of
 from .series import Series
@@ -94,6 +94,7 @@ def judge(claim: Claim, study: Study) -> Judgement:
     series = [each for each in study.series if claim.covers(each)]
     measure = _ratios if claim.ratio else _counts if claim.count else _scores
     measured = measure(claim, study, _claimed_cases(claim, study, series))
+    whole = {entry: found for entry, found in measured.items() if found[1] >= claim.fewest_cases}
     places = {
         entry: f"{alike[0].machine}, {listed(each.start for each in alike)}"
         for entry in measured
@@ -102,9 +103,8 @@ def judge(claim: Claim, study: Study) -> Judgement:
     write = "{:g}".format if claim.count else number
     lines = [
         f"measured: value = {write(value).replace(',', '')}, cases = {cases} ({places[entry]})"
-        for entry, (value, cases) in measured.items()
+        for entry, (value, cases) in (whole or measured).items()
     ]
-    whole = [value for value, cases in measured.values() if cases >= claim.fewest_cases]
     low, high = claim.bounds
     if claim.value is not None:
         extent = f", over at least {counted(claim.fewest_cases, 'case')}" * (claim.fewest_cases > 1)
@@ -115,7 +115,8 @@ def judge(claim: Claim, study: Study) -> Judgement:
         return Judgement(NOT_MEASURED, [*lines, absent])
     if claim.value is None:
         return Judgement(NOT_STATED, lines)
-    return Judgement(REPRODUCED if all(low <= value <= high for value in whole) else NOT_REPRODUCED, lines)
+    holds = all(low <= value <= high for value, _ in whole.values())
+    return Judgement(REPRODUCED if holds else NOT_REPRODUCED, lines)
 
 
 def _claimed_cases(claim: Claim, study: Study, series: list[Series]) -> pd.DataFrame:
@@ -138,7 +139,7 @@ def _ratios(claim: Claim, study: Study, claimed: pd.DataFrame) -> dict[int, tupl
 def _counts(claim: Claim, study: Study, claimed: pd.DataFrame) -> dict[int, tuple[float, int]]:
     """A count rests on the cases that could have added to it: a tool that gave no answer raises no false alarm."""
     scored = claim.count in ("caught", "missed", "false_alarms")
-    cases = (judged(study.outcomes) if scored else study.outcomes).merge(claimed)
+    cases = (study.judged if scored else study.outcomes).merge(claimed)
     cases = cases[~cases.outcome.isin(NOT_RUN)]
     if scored:
         cases = cases[(cases.bug != (claim.count == "false_alarms")) & ~cases.answer.isin(UNSCORED)]
@@ -154,6 +155,6 @@ def _counts(claim: Claim, study: Study, claimed: pd.DataFrame) -> dict[int, tupl
 
 def _scores(claim: Claim, study: Study, claimed: pd.DataFrame) -> dict[int, tuple[float, int]]:
     """A share, unlike a count, can be reproduced by mutants of another seed."""
-    scores = study.named(scores_of(judged(study.outcomes).merge(claimed), study.findings, ["entry"]))
+    scores = study.named(scores_of(study.judged.merge(claimed), study.findings, ["entry"]))
     scores = scores[(scores.measure == claim.score) & (scores.by == "all")]
     return dict(zip(scores.entry, zip(scores.value, scores.cases, strict=True), strict=True))

@@ -81,16 +81,20 @@ class Study:
         return self._only_shown(with_broken_cases(self.named(outcomes_of(self._every_run)))).reset_index(drop=True)
 
     @cached_property
+    def judged(self) -> pd.DataFrame:
+        return judged(self.outcomes)
+
+    @cached_property
     def detection(self) -> pd.DataFrame:
         return self.named(detection_of(self.outcomes))
 
     @cached_property
     def scores(self) -> pd.DataFrame:
-        return self.named(scores_of(judged(self.outcomes), self.findings, ["entry", "suite"]))
+        return self.named(scores_of(self.judged, self.findings, ["entry", "suite"]))
 
     @cached_property
     def overall_scores(self) -> pd.DataFrame:
-        return as_one_suite(self.named(scores_of(judged(self.outcomes), self.findings, ["entry"])), "entry")
+        return as_one_suite(self.named(scores_of(self.judged, self.findings, ["entry"])), "entry")
 
     @cached_property
     def disputes(self) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..outcomes import ANSWERS, judged
+from ..outcomes import ANSWERS
 from ..study import Study
 from ..wording import REFEREE_NOTE, config_labels, counted, place_labels, slugs
 from .captions import caption
@@ -24,7 +24,7 @@ _STATES = {
 
 
 def figures(study: Study) -> Iterator[Figure]:
-    cases = judged(study.outcomes).sort_values(["bug", "position"], ascending=[False, True], kind="stable")
+    cases = study.judged.sort_values(["bug", "position"], ascending=[False, True], kind="stable")
     places = slugs(place_labels(cases.sort_values("position")).unique())
     for place, slug in places.items():
         part = cases[place_labels(cases) == place]
