@@ -72,6 +72,7 @@ class _Session:
         self._holding_files_back = True
         self._ran: set[pytest.Item] = set()
         self._fixture_depth = 0
+        self._always_keeps = process.task.timed  # A timed session has no other lane beside it.
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self) -> Generator[None, None, None]:
@@ -154,7 +155,7 @@ class _Session:
             self._timed(item, None)
         else:
             self._tear_down_to(item)
-            process.keeps_fixtures = self._holds_fixtures() or _uses_wider_fixtures(item)
+            process.keeps_fixtures = self._always_keeps or self._holds_fixtures() or _may_use_wider_fixtures(item)
             is_new = not self._ran or (process.runtime.on_gpu and item not in self._ran)
             modules = len(sys.modules)
             self._timed(item, item.parent)
@@ -163,8 +164,10 @@ class _Session:
                 print("kerneltrials: that was a rehearsal, which paid for first uses. The timed run follows.")
                 process.begin_again()
                 self._timed(item, item.parent)
-            # A test may ask for a fixture as it runs, and by then its follower may have gone to another session.
-            self._tear_down_to(nextitem if process.keeps_fixtures or not self._holds_fixtures() else None)
+            if not process.keeps_fixtures and self._holds_fixtures():
+                self._always_keeps = True  # A plugin has set one up, and the follower may be in another session by now.
+                self._tear_down_to(None)
+            self._tear_down_to(nextitem)
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         return True
 
@@ -287,8 +290,9 @@ class _Session:
         self._process.synchronise()
 
 
-def _uses_wider_fixtures(item: pytest.Item) -> bool:
-    if not isinstance(item, pytest.Function):
+def _may_use_wider_fixtures(item: pytest.Item) -> bool:
+    """Through `request`, a test can ask for any fixture as it runs."""
+    if not isinstance(item, pytest.Function) or "request" in item.fixturenames:
         return True
     return any(each.scope != "function" for named in item._fixtureinfo.name2fixturedefs.values() for each in named)
 

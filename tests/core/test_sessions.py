@@ -262,3 +262,17 @@ def test_a_test_waits_behind_a_slow_one_only_to_share_its_fixtures(tmp_path, fix
     runs, notes = run(tmp_path, files, "--repeats", 1, "--jobs", 2)
     assert [each["status"] for each in runs] == ["ok"] * 4
     assert len({process for process, word, *_ in notes if word in ("began", "followed")}) == sessions
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_fixture_that_is_asked_for_during_a_test_keeps_its_scope(tmp_path, jobs):
+    tests = """
+        import pytest
+        @pytest.mark.parametrize("number", range(2))
+        def test_it(request, number): request.getfixturevalue("of_session")
+    """
+    files = {"conftest.py": FIXTURES, "test_a.py": tests, "test_b.py": "def test_c(): pass\ndef test_d(): pass"}
+    runs, notes = run(tmp_path, files, "--repeats", 1, "--jobs", jobs)
+    assert [each["status"] for each in runs] == ["ok"] * 4
+    # Another lane may take a test before the first has begun, and it then has a session of its own.
+    assert set(Counter(process for process, word, *_ in notes if word == "set up").values()) == {1}
