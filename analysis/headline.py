@@ -71,7 +71,8 @@ def headline(study: Study) -> Headline:
     """Each tool is shown in one config, the nearest to its defaults, since a range over configs would mean nothing."""
     entries = leading_entries(study)
     costs = leading_costs(study, entries).set_index("entry")
-    answers = study.outcomes.assign(answer=answers_of(study.outcomes), scored_bug=scored_bugs(study.outcomes))
+    outcomes, known = study.outcomes, study.judged
+    answers = outcomes.assign(answer=answers_of(outcomes, known), scored_bug=scored_bugs(outcomes, known))
     answers = answers[answers.sanitizer & (answers.outcome != "skipped")]
     rows, notes = [], set()
     for each in entries.itertuples():

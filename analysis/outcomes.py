@@ -92,28 +92,25 @@ def judged(outcomes: pd.DataFrame) -> pd.DataFrame:
     return known.assign(bug=bug, answer=answer, is_referee=known.referee == known.tool)
 
 
-def answers_of(outcomes: pd.DataFrame) -> pd.Series:
+def answers_of(outcomes: pd.DataFrame, known: pd.DataFrame) -> pd.Series:
     """Say in a reader's words what each sanitizer made of each case. Other tools and skipped cases have null.
 
     So has a case of unknown truth that launches no kernel under any config, as it asks nothing of a tool.
     """
     answers = outcomes.outcome.copy()
-    known = judged(outcomes)
     answers[known.index] = known.answer
     idle = outcomes.idle.groupby([outcomes.machine, outcomes.suite, outcomes.case]).transform("all")
     asked = outcomes.sanitizer & (outcomes.outcome != "skipped") & ~(idle & outcomes.planted.isna())
     return answers.map(ANSWERS).fillna(ANSWERS["none"]).where(asked)
 
 
-def scored_bugs(outcomes: pd.DataFrame) -> pd.Series:
+def scored_bugs(outcomes: pd.DataFrame, known: pd.DataFrame) -> pd.Series:
     """Say of each outcome whether it counts towards recall."""
-    known = judged(outcomes)
     return (known.bug & ~known.answer.isin(UNSCORED)).reindex(outcomes.index, fill_value=False)
 
 
-def detection_of(outcomes: pd.DataFrame) -> pd.DataFrame:
-    """Counts of cases, by series. A bug is missed only where the tool said "clean"."""
-    cases = judged(outcomes)
+def detection_of(cases: pd.DataFrame) -> pd.DataFrame:
+    """Counts of judged cases, by series. A bug is missed only where the tool said "clean"."""
     counts = {
         "bugs": cases.bug,
         "caught": cases.answer == "caught",

@@ -37,7 +37,7 @@ def lists_of(study: Study, out: Path) -> dict[str, list[dict[str, Any]]]:
         place = _PLACE if study.names.machine.nunique() > 1 else _PLACE[1:]
         return _columns(rows.sort_values("position", kind="stable")[[*place, *columns]])
 
-    outcomes = study.outcomes.assign(answer=answers_of(study.outcomes))
+    outcomes = study.outcomes.assign(answer=answers_of(study.outcomes, study.judged))
     is_error = study.findings.series.isin(outcomes.series[outcomes.sanitizer])
     findings = (
         _findings(study.findings).merge(outcomes[["series", "case", "answer"]], how="left").set_axis(is_error.index)

@@ -86,7 +86,7 @@ class Study:
 
     @cached_property
     def detection(self) -> pd.DataFrame:
-        return self.named(detection_of(self.outcomes))
+        return self.named(detection_of(self.judged))
 
     @cached_property
     def scores(self) -> pd.DataFrame:

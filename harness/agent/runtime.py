@@ -97,14 +97,12 @@ class Runtime:
             for probe in self.probes:
                 probe.preload()
             if device != "cpu":
-                from . import tuning
+                from . import compile_ahead, tuning
 
                 tuning.keep_results_apart()
                 tuning.tune_briefly(lambda: self.only_verdict, self.synchronise)
-            if device != "cpu" and all(probe.allows_compiling_in_threads for probe in self.probes):
-                from . import compile_ahead
-
-                compile_ahead.install(lambda: not self.timed)
+                if all(probe.allows_compiling_in_threads for probe in self.probes):
+                    compile_ahead.install(lambda: not self.timed)
 
     @property
     def _latest_variables(self) -> dict[str, str]:

@@ -3,7 +3,8 @@
 import ast
 from collections.abc import Callable, Collection, Iterator, Mapping
 
-from .syntax import Access, Change, Kernel, Source, argument, called, span
+from ..run.source_lines import called
+from .syntax import Access, Change, Kernel, Source, argument, span
 
 GRID_TOO_LONG = "grid too long"
 

@@ -10,16 +10,9 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from ..agent.messages import Edit
-from ..run.source_lines import names_an_access
+from ..run.source_lines import called, names_an_access
 
 Change = tuple[Edit, ...]  # One mutant may need several edits, such as the two brackets round an expression.
-
-
-def called(node: ast.AST) -> str:
-    """Return the last name of the function that a node calls, or "" if it is no call."""
-    if not isinstance(node, ast.Call):
-        return ""
-    return node.func.attr if isinstance(node.func, ast.Attribute) else getattr(node.func, "id", "")
 
 
 def argument(call: ast.Call, position: int, name: str) -> ast.expr | None:

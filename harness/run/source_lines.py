@@ -22,6 +22,13 @@ class _Access(NamedTuple):
     last_line: int
 
 
+def called(node: ast.AST) -> str:
+    """Return the last name of the function that a node calls, or "" if it is no call."""
+    if not isinstance(node, ast.Call):
+        return ""
+    return node.func.attr if isinstance(node.func, ast.Attribute) else getattr(node.func, "id", "")
+
+
 def names_an_access(function: str) -> bool:
     return function in ("load", "store") or function.startswith("atomic_")
 
@@ -44,7 +51,7 @@ def _accesses(path: Path) -> list[_Access]:
     accesses = []
     for call in ast.walk(tree):
         if isinstance(call, ast.Call) and (arguments := call.args or call.keywords):
-            name = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
+            name = called(call)
             if names_an_access(name):
                 lines = call.lineno, arguments[-1].lineno, call.end_lineno or call.lineno
                 accesses.append(_Access(name.endswith("load"), *lines))
