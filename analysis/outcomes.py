@@ -60,11 +60,16 @@ def outcomes_of(runs: pd.DataFrame) -> pd.DataFrame:
     return chosen[["series", "case", *columns]].reset_index(drop=True)
 
 
-def with_broken_cases(outcomes: pd.DataFrame) -> pd.DataFrame:
-    """Mark each case that fails with no sanitizer and passes under no config, as when its Triton is too new for it."""
+def with_traits_of_cases(outcomes: pd.DataFrame) -> pd.DataFrame:
+    """Mark what only all configs together can show.
+
+    A case is `broken` if it fails with no sanitizer and passes under no config, as when its Triton is too new for it.
+    It is `idle` if it launches no kernel under any config.
+    """
     places = [outcomes.machine, outcomes.suite, outcomes.case]
     fails_unchecked = (~outcomes.sanitizer & (outcomes.outcome == "failed")).groupby(places).transform("any")
-    return outcomes.assign(broken=fails_unchecked & ~outcomes.ran_to_end.groupby(places).transform("any"))
+    broken = fails_unchecked & ~outcomes.ran_to_end.groupby(places).transform("any")
+    return outcomes.assign(broken=broken, idle=outcomes.idle.groupby(places).transform("all"))
 
 
 def judged(outcomes: pd.DataFrame) -> pd.DataFrame:
@@ -99,8 +104,7 @@ def answers_of(outcomes: pd.DataFrame, known: pd.DataFrame) -> pd.Series:
     """
     answers = outcomes.outcome.copy()
     answers[known.index] = known.answer
-    idle = outcomes.idle.groupby([outcomes.machine, outcomes.suite, outcomes.case]).transform("all")
-    asked = outcomes.sanitizer & (outcomes.outcome != "skipped") & ~(idle & outcomes.planted.isna())
+    asked = outcomes.sanitizer & (outcomes.outcome != "skipped") & ~(outcomes.idle & outcomes.planted.isna())
     return answers.map(ANSWERS).fillna(ANSWERS["none"]).where(asked)
 
 

@@ -10,7 +10,7 @@ from .frames import as_one_suite
 from .loading import Results
 from .measures import MEASURES, alone, cells_of, context_seconds
 from .naming import describe, is_shown
-from .outcomes import agreement_of, detection_of, judged, outcomes_of, with_broken_cases
+from .outcomes import agreement_of, detection_of, judged, outcomes_of, with_traits_of_cases
 from .ratios import Ratios, ratios_of
 from .references import choices_of
 from .scoring import disputes_of, scores_of
@@ -77,8 +77,9 @@ class Study:
 
     @cached_property
     def outcomes(self) -> pd.DataFrame:
-        """A series that is not shown can still prove that a case is broken."""
-        return self._only_shown(with_broken_cases(self.named(outcomes_of(self._every_run)))).reset_index(drop=True)
+        """A series that is not shown can still prove that a case is broken, or launches a kernel."""
+        every = with_traits_of_cases(self.named(outcomes_of(self._every_run)))
+        return self._only_shown(every).reset_index(drop=True)
 
     @cached_property
     def judged(self) -> pd.DataFrame:

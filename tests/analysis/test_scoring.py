@@ -187,6 +187,15 @@ def test_no_tool_is_charged_with_a_bug_whose_twin_fails_without_any_tool(tmp_pat
     assert b"OtherBugs}{2}" in as_macros(study)
 
 
+@pytest.mark.parametrize("view", [View(), View(configs=("other",))])
+def test_a_tool_that_loses_a_cases_launches_owes_an_answer(tmp_path, view):
+    simulation = simulation_with_a_referee()
+    for case, launches in (("launches", 1), ("launches nothing", 0)):
+        simulation.add(case, "baseline", 1, launches=launches)
+        simulation.add(case, "other", 1, levels={}, launches=0, verdict="inconclusive")
+    assert "no answer 1 of 1" in "".join(headline(Study(load(simulation.write(tmp_path)), view)).as_lines())
+
+
 def test_the_twins_of_format_1_count():
     study = Study(load(REPOSITORY / "tests/analysis/fixtures/second-h100"))
     counts = study.detection.set_index("config")
