@@ -17,6 +17,16 @@ NEWEST_TRITON = "3.9.0"
 HAS_BLOCK_POINTERS = tuple(map(int, metadata.version("triton").split(".")[:2])) < (3, 9)
 needs_triton_sanitizer = pytest.mark.skipif(not HAS_BLOCK_POINTERS, reason="triton-sanitizer needs an older Triton")
 
+# Cases import this to grow. It maps one small file many times, since a virtual machine can take seconds over new pages.
+GROWING = """
+import mmap, tempfile
+def resident(mebibytes):
+    with tempfile.TemporaryFile() as file:
+        file.write(b"x" * (4 << 20))
+        file.flush()
+        return [mmap.mmap(file.fileno(), 0, mmap.MAP_SHARED | mmap.MAP_POPULATE) for _ in range(mebibytes // 4)]
+"""
+
 
 def kerneltrials(*arguments, env=None, cwd=None, timeout=200):
     """Runs the command. Whatever its exit status, it must never show a traceback."""

@@ -4,7 +4,7 @@ import uuid
 
 import psutil
 import pytest
-from support import kerneltrials, rows, write
+from support import GROWING, kerneltrials, rows, write
 
 MARK = f"stray{uuid.uuid4().hex}"
 ODD_IDS = ["a::b", "a/b", "#1", "two words", 'it\'s "q"', "é∑", "x" * 300, "[*]", "a"]
@@ -61,7 +61,8 @@ SUITE = {
         time.sleep(600)
     """,
     "bad_bytes.py": r"import os; os.write(1, b'\xff\xfe\x00\x1b[2J'); os._exit(4)",
-    "eats_memory.py": "import time; held = b'x' * (600 << 20); time.sleep(600)",
+    "_growing.py": GROWING,
+    "eats_memory.py": "import time, _growing; held = _growing.resident(600); time.sleep(600)",
     "test_kinds.py": f"""
         import os, pytest
         def test_passes(answer): assert answer == 42

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 
 import pytest
-from support import kerneltrials, rows, write
+from support import GROWING, kerneltrials, rows, write
 
 NOTE = """
     import json, os, time
@@ -115,7 +115,7 @@ def test_an_error_in_the_teardown_of_another_tests_fixture_is_not_lost(tmp_path,
 
 def test_a_session_is_replaced_and_a_failure_is_judged_alone(tmp_path):
     tests = """
-        import ctypes, threading, time, pytest, _note
+        import ctypes, threading, time, pytest, _growing, _note
         state = []
         @pytest.fixture(autouse=True)
         def noted(request): _note.note(request.node.name)
@@ -127,14 +127,15 @@ def test_a_session_is_replaced_and_a_failure_is_judged_alone(tmp_path):
         def test_victim(): assert not state
         def test_crashes(): ctypes.string_at(0)
         def test_hangs(): time.sleep(600)
-        def test_holds_memory(): state.append(b"x" * (1100 << 20))
+        def test_holds_memory(): state.append(_growing.resident(1100))
         def test_after_memory(): pass
         def test_leaves_a_thread(): threading.Timer(0.2, print, ["late"]).start()
         def test_after_thread(): pass
         def test_teardown(ends_badly): pass
         def test_last(): pass
     """
-    runs, notes = run(tmp_path, {"test_a.py": tests}, "--repeats", 1, "--timeout", 5, "--jobs", "auto", "--sample", 99)
+    files = {"test_a.py": tests, "_growing.py": GROWING}
+    runs, notes = run(tmp_path, files, "--repeats", 1, "--timeout", 5, "--jobs", "auto", "--sample", 99)
     by_name = {row["case"].partition("::test_")[2]: row for row in runs}
     assert {name: row["status"] for name, row in by_name.items() if row["status"] != "ok"} == {
         "crashes": "crashed",

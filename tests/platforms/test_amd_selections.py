@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib.metadata import distributions
 from pathlib import Path
 
 import pytest
@@ -21,8 +22,8 @@ def test_just_the_cases_that_cannot_compile_for_amd_are_expected_to_fail_there(n
     if not checkout.is_dir():
         pytest.skip(f"no checkout of {name}")
     suite = validated(SuiteSpec, read_toml(home / "suite.toml"), home)
-    for package in ("triton", *(["transformers"] if name == "liger-kernel" else [])):
-        pytest.importorskip(package)
+    if missing := [package for package in ("triton", *suite.requires) if not any(distributions(name=package))]:
+        pytest.skip(f"{missing} is not installed")
     variables = {
         "PYTHONPATH": os.pathsep.join(str(checkout / folder) for folder in suite.python_path),
         "TRITON_CACHE_DIR": str(tmp_path),
