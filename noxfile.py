@@ -119,7 +119,8 @@ def figures(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the tests; `-- -m slow` runs the long ones, and those that need an engine, Slurm or a toolchain."""
     install_with_torch(session, "-e", ".[triton]", "--group", "test")
-    finish(status_of(session, "pytest", "-n", "3", "--dist", "worksteal", *session.posargs))
+    # Workers take whole files, or each would run a file's campaigns again for its share of the tests.
+    finish(status_of(session, "pytest", "-n", "3", "--dist", "loadfile", *session.posargs))
 
 
 @nox.session

@@ -1,5 +1,6 @@
 """The command line. Its modules import what they need inside each command, so that --help is quick."""
 
+import gc
 import importlib
 import sys
 
@@ -28,3 +29,5 @@ def main() -> None:
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # Python would spend a tenth of a short command on collecting its modules as it exits.

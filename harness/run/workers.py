@@ -19,10 +19,11 @@ from ..model import Environment, Unavailable, digest
 from ..tools import guarded
 from ..tools.wrapper import SCRIPT
 from .channel import Channel
-from .logs import last_error
+from .logs import last_error, last_line
 from .processes import Keepers, Process
 
 START_LIMIT_S = 600  # Imports from a cold network file system are slow.
+_LAST_WORDS_S = 2
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,12 @@ class Worker:
     def alive(self) -> bool:
         with self._lock:
             return self._process.alive()
+
+    def last_words(self) -> str:
+        """Say how a lost worker ended. A wrapper outlives it by a moment, in which it may write down why."""
+        with self._lock:
+            code = self._process.wait(_LAST_WORDS_S).code
+        return f"this case's worker ended with status {code}, and its last line was: {last_line(self.log)}"
 
     def stop(self) -> None:
         with self._lock:

@@ -13,6 +13,14 @@ SPAN = """
     always_compiles = "TRITON_ALWAYS_COMPILE" in os.environ
     print(json.dumps([os.environ["CUDA_VISIBLE_DEVICES"], began, time.monotonic(), always_compiles]))
 """
+SANITIZER = """
+    from kerneltrials.harness.api import Tool, ToolTraits
+    class Synthetic(Tool):
+        name, traits = "mine", ToolTraits(detects=("race",))
+        def prefix(self, setting): return ["sh", "-c", '"$@"; sleep 0.2; echo it died; exit 7', "sh"]
+        def canary(self, config, kind): return None
+    TOOL = Synthetic()
+"""
 TWO_CONFIGS = 'suites = "suite"\nrepeats = 3\nconfigs = [{ levels = { compile_cache = ["on", "off"] } }]'
 
 
@@ -36,6 +44,24 @@ def test_a_case_that_kills_its_worker_harms_no_other_of_its_batch(tmp_path):
     kerneltrials("run", "--suite", "suite", "--repeats", 2, "--seed", 1, cwd=tmp_path, env=fake_gpus(tmp_path))
     statuses = sorted((run["case"], run["status"]) for run in rows(tmp_path / "results/suite"))
     assert statuses == sorted([("a.py", "ok"), ("b.py", "ok"), ("c.py", "ok"), ("killer.py", "crashed")] * 2)
+
+
+def test_a_lost_workers_wrapper_has_time_to_say_why(tmp_path):
+    killer = "import os, time; os.kill(os.getppid(), 9); time.sleep(60)"
+    write(tmp_path, {"killer.py": killer, "mine.py": SANITIZER})
+    kerneltrials("run", "--suite", "killer.py", "--tool", "./mine.py", "--repeats", 1, "--out", "out", cwd=tmp_path)
+    [run] = rows(tmp_path / "out")
+    assert "ended with status 7, and its last line was: it died" in (tmp_path / "out" / run["log"]).read_text()
+
+
+def test_only_an_untimed_sanitizer_may_tune_briefly(tmp_path):
+    tells = "import sys; print(sys._getframe(1).f_locals['self'].runtime.only_verdict)"
+    write(tmp_path, {"tells.py": tells, "mine.py": SANITIZER})
+    arguments = ("run", "--suite", "tells.py", "--tool", "baseline", "--tool", "./mine.py", "--repeats", 1)
+    for jobs, brief in ((1, set()), (2, {"mine"})):
+        kerneltrials(*arguments, "--jobs", jobs, "--out", (out := tmp_path / f"out{jobs}"), cwd=tmp_path)
+        said = {run["tool"]: (out / run["log"]).read_text() for run in rows(out)}
+        assert said == {tool: f"{tool in brief}\n" for tool in ("baseline", "mine")}
 
 
 def test_a_foreign_process_marks_the_rows(tmp_path):
