@@ -10,6 +10,7 @@ import pytest
 from support import kerneltrials, rows, write
 
 from kerneltrials.analysis import load
+from kerneltrials.analysis.layout import Layout, contents_of
 
 WRITTEN = Path(__file__).with_name("fixtures") / "format-1"
 TABLES = ("runs", "kernels", "findings", "metrics")
@@ -36,4 +37,6 @@ def test_its_journal_gives_every_row_again_when_the_campaign_goes_on(campaign, t
             {column: row[column] for column in old[0]} for row in rows(campaign, table) if row.get("suite") != "more"
         ]
         assert now == old
-    assert kerneltrials("report", campaign).returncode == 0
+    contents = contents_of(load(campaign), Layout())
+    assert contents.figures
+    assert all(len(figure.numbers) for figure in contents.figures)
