@@ -64,7 +64,15 @@ class EarlyVariables:
             self._check([self._applied.get(each, {}) for each in reached])
             self._reached |= reached
             self.watch(self._awaited - reached)
-        return self._import(name, globals, locals, fromlist, level)
+        try:
+            return self._import(name, globals, locals, fromlist, level)
+        except BaseException as error:
+            # Libraries tell an absent module from a broken one by the depth of the traceback.
+            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+            raise
+
+    # A module's warning is meant for its importer, and Python looks past frames of this name to find that.
+    _importing.__code__ = _importing.__code__.replace(co_filename="<frozen importlib._bootstrap>")
 
     def _check(self, applied: Sequence[Environment]) -> None:
         changes = self._changes()

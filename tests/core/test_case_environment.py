@@ -45,6 +45,18 @@ SUITE = {
         assert (os.environ["NUM_TOKENS"], os.environ["KEY_DIM"]) == ("4096", "64")
         _kernel.run(64)
     """,
+    "_deprecated.py": "import warnings; warnings.warn('old', stacklevel=2)",
+    "studies_its_imports.py": """
+        import warnings
+        with warnings.catch_warnings(record=True) as given:
+            import _deprecated
+        assert [each.filename for each in given] == [__file__]
+        try:
+            import absent_module
+        except ImportError as error:
+            assert error.__traceback__.tb_next is None
+        __import__("_kernel").run(64)
+    """,
     "leaks.py": "import os; raise OSError('x' * 385 + os.environ['SSHPASS'] + ' of 4096')",
 }
 
@@ -65,6 +77,7 @@ def test_each_case_gets_its_answer(ran):
         "thread_dies.py": ("ok", "inconclusive", 1),
         "sets_variables_first.py": ("ok", "clean", 1),
         "sets_none.py": ("ok", "clean", 1),
+        "studies_its_imports.py": ("ok", "clean", 1),
         "leaks.py": ("failed", "inconclusive", 0),
     }
 
