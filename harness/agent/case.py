@@ -54,7 +54,8 @@ class CaseProcess:
         self.result = Result()
         self._pid = os.getpid()
         self._began: float | None = None
-        self._open = self._device_lost = self._helpers_are_meant = False
+        self._open = self._device_lost = False
+        self._helpers: set[int] = set()
         self._threads: set[threading.Thread] = set()
         self._free_gpu_bytes: int | None = None
         self.keeps_fixtures = True
@@ -135,7 +136,7 @@ class CaseProcess:
     def allow_what_is_held(self) -> None:
         """An import or a wider fixture has ended, so its threads, processes and memory are no test's leftovers."""
         self._threads.update(threading.enumerate())
-        self._helpers_are_meant = server.has_children()
+        self._helpers = _working_children()
         self.memory.allow_what_is_held()
 
     def may_wait_for_batch(self) -> bool:
@@ -206,7 +207,7 @@ class CaseProcess:
     def _left_work(self) -> bool:
         """What a test leaves running could launch kernels, or take time, during the next one."""
         threads = (thread for thread in threading.enumerate() if thread not in self._threads and not thread.daemon)
-        return any(threads) or (not self._helpers_are_meant and server.has_children())
+        return any(threads) or not _working_children() <= self._helpers
 
     def _doubt(self, reason: str) -> None:
         self.result.unproven = self.result.unproven or reason
@@ -223,6 +224,13 @@ class CaseProcess:
 
     def _post(self, phase: Any, **fields: Any) -> None:
         self._reports.post(TaskReport(phase, time.monotonic(), **fields))
+
+
+def _working_children() -> set[int]:
+    """multiprocessing's tracker of semaphores does no work for a test, and even a progress bar starts it."""
+    pids = {pid for pid, _ in server.children()} if server.has_children() else set()
+    tracking = sys.modules.get("multiprocessing.resource_tracker")
+    return pids - {tracking and tracking._resource_tracker._pid}
 
 
 def _write_output_to(path: str) -> None:

@@ -48,7 +48,7 @@ def has_children() -> bool:
 def kill_children(spared: Collection[int] = (), spared_session: int | None = None) -> None:
     """Kill and reap children, then the orphans that this leaves, until there are none."""
     while has_children():
-        strays = [pid for pid, session in _children() if pid not in spared and session != spared_session]
+        strays = [pid for pid, session in children() if pid not in spared and session != spared_session]
         if not strays:
             return
         for pid in strays:
@@ -59,7 +59,8 @@ def kill_children(spared: Collection[int] = (), spared_session: int | None = Non
                 os.waitpid(pid, 0)
 
 
-def _children() -> list[tuple[int, int]]:
+def children() -> list[tuple[int, int]]:
+    """Return each one's pid and session."""
     found = []
     for name in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
         with contextlib.suppress(OSError, ValueError), open(f"/proc/{name}/stat", "rb") as stat:  # noqa: PTH123

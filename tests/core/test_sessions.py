@@ -150,6 +150,21 @@ def test_a_session_is_replaced_and_a_failure_is_judged_alone(tmp_path):
     assert all(row["shared"] for row in runs)
 
 
+def test_a_process_that_a_test_leaves_ends_the_session_unless_it_only_tracks_semaphores(tmp_path):
+    tests = """
+        import multiprocessing, subprocess, pytest, _note
+        meant = subprocess.Popen(["sleep", "600"])
+        @pytest.mark.parametrize("n", range(3))
+        def test_it(n):
+            _note.note("ran")
+            multiprocessing.get_context("spawn").RLock()
+            {}
+    """
+    for last_line, sessions in (("", 1), ("subprocess.Popen(['sleep', '600'])", 3)):
+        _, notes = run(tmp_path / str(sessions), {"test_a.py": tests.format(last_line)}, "--repeats", 1)
+        assert len({pid for pid, word in notes if word == "ran"}) == sessions
+
+
 def test_a_finding_survives_a_rerun_that_does_not_show_it(tmp_path):
     tool = """
         import builtins
