@@ -12,6 +12,7 @@ import pytest
 
 REPOSITORY = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "kerneltrials.harness"]
+WITHOUT_TORCH = ("--python", sys._base_executable)  # A canary's worker would spend seconds on importing it.
 NEWEST_TRITON = "3.9.0"
 # Python 3.15 gets a Triton that has no block pointers, and that triton-sanitizer cannot analyse.
 HAS_BLOCK_POINTERS = tuple(map(int, metadata.version("triton").split(".")[:2])) < (3, 9)

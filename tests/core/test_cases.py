@@ -4,7 +4,7 @@ import uuid
 
 import psutil
 import pytest
-from support import GROWING, kerneltrials, rows, write
+from support import GROWING, WITHOUT_TORCH, kerneltrials, rows, write
 
 MARK = f"stray{uuid.uuid4().hex}"
 ODD_IDS = ["a::b", "a/b", "#1", "two words", 'it\'s "q"', "é∑", "x" * 300, "[*]", "a"]
@@ -190,7 +190,7 @@ def test_a_gigabyte_of_output_is_cut_and_loses_no_finding(tmp_path):
     (tmp_path / "quiet.py").write_text("print('BAD canary.py:1')")
     with (tmp_path / "flood.toml").open("a") as file:
         file.write('tools.mine.canary = "quiet.py"\n')
-    kerneltrials("run", tmp_path / "flood.toml", "--repeats", 1, "--out", tmp_path / "out")
+    kerneltrials("run", tmp_path / "flood.toml", "--repeats", 1, *WITHOUT_TORCH, "--out", tmp_path / "out")
     [run] = rows(tmp_path / "out")
     log = (tmp_path / "out" / run["log"]).read_bytes()
     assert (run["status"], run["verdict"]) == ("ok", "findings")

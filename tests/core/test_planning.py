@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import kerneltrials, rows, write
+from support import WITHOUT_TORCH, kerneltrials, rows, write
 
 from kerneltrials.harness.plan.cases import find_cases
 from kerneltrials.harness.plan.configs import Configs
@@ -137,6 +137,6 @@ def test_many_known_findings_do_not_bury_a_new_one(tmp_path):
     """
     script = "print('new at a.py:1')\nfor line in range(100): print(f'old at z.py:{line + 1}')"
     write(tmp_path, {"e.toml": experiment, "a.py": script})
-    done = kerneltrials("run", "e.toml", "--repeats", 1, cwd=tmp_path)
+    done = kerneltrials("run", "e.toml", "--repeats", 1, *WITHOUT_TORCH, cwd=tmp_path)
     assert (done.returncode, done.stdout.count("(expected)")) == (1, 20)
     assert "a.py:1" in done.stdout.partition("and 80 more that are expected")[2]

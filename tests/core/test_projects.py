@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support import kerneltrials, rows, write
+from support import WITHOUT_TORCH, kerneltrials, rows, write
 
 DANGEROUS = "raise SystemExit('this must not run')"
 PROJECT = {
@@ -195,9 +195,9 @@ def test_a_known_finding_hides_no_new_one(tmp_path):
     """
     known = "a = b = 1\nx = a * b\nprint('overrun in fill at a.py:2')\n"
     write(tmp_path, {"e.toml": experiment, "a.py": known})
-    assert kerneltrials("run", "e.toml", "--repeats", 1, cwd=tmp_path).returncode == 0
+    assert kerneltrials("run", "e.toml", "--repeats", 1, *WITHOUT_TORCH, cwd=tmp_path).returncode == 0
     write(tmp_path, {"a.py": known + "print('overrun in brand_new at a.py:2')"})
-    assert kerneltrials("run", "e.toml", "--repeats", 1, cwd=tmp_path).returncode == 1
+    assert kerneltrials("run", "e.toml", "--repeats", 1, *WITHOUT_TORCH, cwd=tmp_path).returncode == 1
     assert {row["kernel"]: row["expected"] for row in rows(tmp_path / "results/e", "findings")} == {
         "fill": "known",
         "brand_new": None,

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support import REPOSITORY, fake_gpus, kerneltrials, needs_triton_sanitizer, rows, write
+from support import REPOSITORY, WITHOUT_TORCH, fake_gpus, kerneltrials, needs_triton_sanitizer, rows, write
 
 KERNEL = """
     import torch, triton, triton.language as tl
@@ -227,7 +227,7 @@ def test_a_users_wrapper_and_factors(tmp_path):
             """,
         },
     )
-    kerneltrials("run", tmp_path / "mine.toml", "--out", tmp_path / "out")
+    kerneltrials("run", tmp_path / "mine.toml", *WITHOUT_TORCH, "--out", tmp_path / "out")
     runs = {run["config"]: run for run in rows(tmp_path / "out")}
     sizes = {metric["trial"]: metric["value"] for metric in rows(tmp_path / "out", "metrics")}
     assert [sizes[runs[f"counter_size-{level}"]["trial"]] for level in ("small", "large")] == [1, 2]

@@ -129,7 +129,8 @@ def test_a_session_is_replaced_and_a_failure_is_judged_alone(tmp_path):
         def test_hangs(): time.sleep(600)
         def test_holds_memory(): state.append(_growing.resident(1100))
         def test_after_memory(): pass
-        def test_leaves_a_thread(): threading.Timer(0.2, print, ["late"]).start()
+        def outlast(): threading.main_thread().join(); print("late")
+        def test_leaves_a_thread(): threading.Thread(target=outlast).start()
         def test_after_thread(): pass
         def test_teardown(ends_badly): pass
         def test_last(): pass

@@ -4,7 +4,7 @@ import random
 import shutil
 
 import pytest
-from support import kerneltrials, rows, write
+from support import WITHOUT_TORCH, kerneltrials, rows, write
 
 # Each test passes while its input says 1. An import statement for `package` would make every worker load torch.
 TESTS = """
@@ -158,7 +158,7 @@ def test_an_edited_wrapper_or_canary_runs_again_and_labels_do_not(tmp_path):
     write(tmp_path, {"e.toml": experiment, "wrap.sh": '"$@"', "bug.py": "print('BUG')", "suite/a.py": ""})
 
     def run(*options):
-        said = kerneltrials("run", tmp_path / "e.toml", "--out", tmp_path / "out", *options).stdout
+        said = kerneltrials("run", tmp_path / "e.toml", "--out", tmp_path / "out", *WITHOUT_TORCH, *options).stdout
         return int(said.split()[3]), {row["tool"]: row for row in rows(tmp_path / "out")}
 
     count, runs = run()
@@ -178,7 +178,7 @@ def test_a_canary_that_could_not_run_is_tried_again(tmp_path):
     experiment = 'suites = "suite"\nrepeats = 1\ntools.mine = { findings = "^BUG", canary = "bug.py" }'
     write(tmp_path, {"e.toml": experiment, "bug.py": canary, "suite/a.py": ""})
     for missed in (True, False):
-        kerneltrials("run", "e.toml", "--tool", "mine", cwd=tmp_path)
+        kerneltrials("run", "e.toml", "--tool", "mine", *WITHOUT_TORCH, cwd=tmp_path)
         assert ["missed a planted bug" in row["detail"] for row in rows(tmp_path / "results/e")] == [missed]
         (tmp_path / "mended").touch()
 
