@@ -207,7 +207,7 @@ class Warm(Isolation):
         finished = bool(report and report.phase == "ended" and not exit.stopped and worker.alive())
         if self._process.server_lost:
             with self._job.log.open("a") as log:
-                print(f"\nkerneltrials: {worker.last_words()}", file=log)
+                print(f"\nkerneltrials: {worker.how_it_ended()}", file=log)
         self._stream_is_whole = False
         if worker.stream and report and report.phase != "restart":
             whole = guarded(self._job.recipe.tool, "take", bool, self._job.folder, finished, of=worker.stream)
@@ -228,7 +228,7 @@ class Warm(Isolation):
 
         def ended(server_lost: bool) -> None:
             if server_lost:
-                worker.last_words()  # Retiring it would cut them short.
+                worker.wait_for_end()
                 self._site.workers.retire(worker)
 
         channel = self._send_orders(worker.recipe, worker.channel.reads(), **changes)

@@ -16,6 +16,7 @@ from ..agent import boot
 from ..agent.messages import SCRATCH_VARIABLE, WorkerSetup
 from ..api import Setting, Tool
 from ..model import Environment, Unavailable, digest
+from ..suites.base import Exit
 from ..tools import guarded
 from ..tools.wrapper import SCRIPT
 from .channel import Channel
@@ -102,11 +103,15 @@ class Worker:
         with self._lock:
             return self._process.alive()
 
-    def last_words(self) -> str:
-        """Say how a lost worker ended. A wrapper outlives it by a moment, in which it may write down why."""
+    def wait_for_end(self) -> Exit:
+        """A wrapper outlives a lost worker by a moment, in which it may write down why."""
         with self._lock:
-            code = self._process.wait(_LAST_WORDS_S).code
-        return f"this case's worker ended with status {code}, and its last line was: {last_line(self.log)}"
+            return self._process.wait(_LAST_WORDS_S)
+
+    def how_it_ended(self) -> str:
+        exit = self.wait_for_end()
+        ending = "stopped answering" if exit.stopped else f"ended with status {exit.code}"
+        return f"this case's worker {ending}, and its last line was: {last_line(self.log)}"
 
     def stop(self) -> None:
         with self._lock:
