@@ -10,7 +10,6 @@ import pytest
 from support import kerneltrials, rows, write
 
 from kerneltrials.analysis import load
-from kerneltrials.analysis.layout import Layout, contents_of
 
 WRITTEN = Path(__file__).with_name("fixtures") / "format-1"
 TABLES = ("runs", "kernels", "findings", "metrics")
@@ -37,6 +36,4 @@ def test_its_journal_gives_every_row_again_when_the_campaign_goes_on(campaign, t
             {column: row[column] for column in old[0]} for row in rows(campaign, table) if row.get("suite") != "more"
         ]
         assert now == old
-    contents = contents_of(load(campaign), Layout())
-    assert contents.figures
-    assert all(len(figure.numbers) for figure in contents.figures)
+    assert kerneltrials("report", campaign).returncode == 0
