@@ -119,17 +119,20 @@ class Inputs:
 
     def _watch_variables(self) -> None:
         read, names = type(os.environ).__getitem__, type(os.environ).__iter__
+        listings = set()  # One instruction that both lists and reads is a copy, such as `dict(os.environ)`.
 
         def watched(environment: Any, name: Any) -> Any:
             if name not in self.variables and isinstance(name, str):
                 frame = sys._getframe(1)
                 # Copying the environment, as for a subprocess, reads every variable and uses none.
-                if frame.f_code.co_name not in ("__iter__", "copy"):
+                if frame.f_code.co_name not in ("__iter__", "copy") and (frame.f_code, frame.f_lasti) not in listings:
                     self.variables.add(name)
                     self.add(Input("variable", name))
             return read(environment, name)
 
         def listed(environment: Any) -> Any:
+            if (view := sys._getframe(1)).f_code.co_name == "__iter__" and view.f_back:
+                listings.add((view.f_back.f_code, view.f_back.f_lasti))
             if _case_asks():
                 self.add(Input("variables", "*"))
             return names(environment)
