@@ -7,7 +7,7 @@ import contextlib
 import os
 import warnings
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from ..model import release
 from .patching import around
 
 _OLDEST_TRITON = "3.6"
+_LOAD_SHOWS_S = 0.02  # A compilation that has just begun takes this long to count as running.
 
 
 def install(is_allowed: Callable[[], bool]) -> None:
@@ -35,10 +36,7 @@ def install(is_allowed: Callable[[], bool]) -> None:
     def after_compiling(bench: Any, tuner: Any, *arguments: Any, config: Any, **options: Any) -> Any:
         waiting = getattr(tuner, "_not_compiled", [])
         if waiting and waiting[0] is config and is_allowed() and _is_plain(tuner.fn):
-            count = 1 + _idle_cores()
-            configs, waiting[:count] = waiting[:count], []
-            if configs[1:]:
-                _compile(tuner.fn, configs, arguments, options)
+            del waiting[: _compile(tuner.fn, waiting, arguments, options) if _idle_cores() else 1]
         return bench(tuner, *arguments, config=config, **options)
 
 
@@ -52,12 +50,26 @@ def _idle_cores() -> int:
     return max(0, len(os.sched_getaffinity(0)) - running)
 
 
-def _compile(kernel: Any, configs: Sequence[Any], arguments: Sequence[Any], options: dict[str, Any]) -> None:
+def _compile(kernel: Any, configs: Sequence[Any], arguments: Sequence[Any], options: dict[str, Any]) -> int:
+    """Start one config after another for as long as cores come free, and return how many were started."""
     with (
         warnings.catch_warnings(),  # The compiler changes the filters, and its threads may restore each other's.
-        ThreadPoolExecutor(len(configs)) as pool,
-        triton.AsyncCompileMode(pool, ignore_errors=True),
+        ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool,
+        triton.AsyncCompileMode(pool, ignore_errors=True) as mode,
     ):
-        for config in configs:
+        for started, config in enumerate(configs, 1):
             with contextlib.suppress(Exception):
                 kernel.run(*arguments, **options | config.all_kwargs() | {"warmup": True})
+            if not _wait_for_core(mode.raw_futures):
+                return started
+    return len(configs)
+
+
+def _wait_for_core(compilations: Sequence[Future[Any]]) -> bool:
+    """Return False if other processes still have every core when these compilations have ended."""
+    while True:
+        running = wait(compilations, _LOAD_SHOWS_S).not_done
+        if _idle_cores() and len(running) < len(os.sched_getaffinity(0)):
+            return True
+        if not running:
+            return False

@@ -97,8 +97,9 @@ class Runtime:
             for probe in self.probes:
                 probe.preload()
             if device != "cpu":
-                from . import compile_ahead, tuning
+                from . import compile_ahead, compile_once, tuning
 
+                compile_once.install(lambda: not self.timed)
                 tuning.keep_results_apart()
                 tuning.tune_briefly(lambda: self.only_verdict, self.synchronise)
                 if all(probe.allows_compiling_in_threads for probe in self.probes):
