@@ -55,19 +55,17 @@ def verdicts(suite: str, folder: Path, options: Options) -> Iterator[Row]:
     timed((*pytest, "--collect-only", "-qq", root / spec.folder), folder, environment("collection"))
     goals = {SANITIZER: 2, "kernelcheck": 4} if suite == "liger-kernel" else {SANITIZER: 2}
     own = {tool: _verdicts_of(tool, suite, folder, options) for tool in goals}
-    # Under pytest the first memory error ends the context, and all later tests fail at once, so it is spared those.
-    spared = [
-        f"{root / spec.folder}/{run['case']}"
-        for run in own[SANITIZER][1]
-        if run["verdict"] != "findings" and run["status"] in ("ok", "failed", "skipped")
-    ]
+    # Under pytest a memory error or a crash spoils all later tests, so those come last. It is spared any that hang.
+    ending = (run for run in own[SANITIZER][1] if run["status"] != "timeout")
+    in_order = sorted(ending, key=lambda run: run["verdict"] == "findings" or run["status"] == "crashed")
+    tests = [f"{root / spec.folder}/{run['case']}" for run in in_order]
     begins = (folder / "output.txt").stat().st_size
     unpooled = environment("theirs") | {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
-    limit_s = options.limit_s(max(own_s for own_s, _ in own.values()))
-    theirs = timed((SANITIZER, *pytest, "-v", "--tb=line", *spared), folder, unpooled, limit_s)
+    limit_s = options.limit_s(max(goals[tool] * own_s for tool, (own_s, _) in own.items()))
+    theirs = timed((SANITIZER, *pytest, "-v", "--tb=line", *tests), folder, unpooled, limit_s)
     output = (folder / "output.txt").read_bytes()[begins:]
     done = len(re.findall(rb"\b(?:PASSED|FAILED|SKIPPED|XFAIL|XPASS|ERROR)\b.*\[ *\d+%\]", output))
-    rivals = f"{theirs.seconds:.0f} s for {done} of {len(spared)}" + (", when it was stopped" if theirs.stopped else "")
+    rivals = f"{theirs.seconds:.0f} s for {done} of {len(tests)}" + (", when it was stopped" if theirs.stopped else "")
     for tool, (own_s, runs) in own.items():
         ratio = f"{'over ' if theirs.stopped else ''}{theirs.seconds / own_s:.1f}x"
         measured = f"{ratio}: {own_s:.0f} s for {len(runs)} tests; `{SANITIZER} pytest` took {rivals}"

@@ -38,7 +38,7 @@ def main() -> int:
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default all that can run")
     parser.add_argument("--seed", type=int, default=random.randrange(1000), help="for drawing the cases")
     parser.add_argument("--timeout", type=float, default=300, help="seconds for each of our trials")
-    parser.add_argument("--patience", type=float, help="stop the other side once it has taken this many times as long")
+    parser.add_argument("--patience", type=float, help="stop the other side at this multiple of the ratio's goal")
     parser.add_argument("--old-runner", type=Path, help="runner.py, to time in place of a plain loop")
     parser.add_argument("--keep", type=Path, help="a folder to keep the campaigns and logs in")
     given = parser.parse_args()

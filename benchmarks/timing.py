@@ -30,11 +30,11 @@ class Timing:
 class Options:
     seed: int
     timeout_s: float  # This limits each of our trials.
-    patience: float | None  # The other side is stopped at this many times our time, so the ratio is a lower bound.
+    patience: float | None  # The other side is stopped at this multiple of the goal, so the ratio is a lower bound.
     old_runner: Path | None
 
-    def limit_s(self, own_s: float) -> float | None:
-        return self.patience and self.patience * own_s
+    def limit_s(self, goal_s: float) -> float | None:
+        return self.patience and self.patience * goal_s
 
 
 @dataclass(frozen=True)
