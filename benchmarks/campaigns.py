@@ -17,7 +17,7 @@ def _against(what: str, goal: float | None, folder: Path, options: Options, *arg
         outside = 1 - sum(run["run_s"] or run["wall_s"] or 0 for run in runs) / seconds
         yield Row(f"{what}, outside the timed spans", f"{outside:.0%} of {seconds:.0f} s", "20%", outside <= 0.2)
     old = options.old_runner if goal is None else None
-    limit_s = options.limit_s(2 * seconds)  # Any rival should take at least twice our time.
+    limit_s = options.patience * 2 * seconds  # Any rival should take at least twice our time.
     theirs, passed = rivals.old_runner(old, runs, folder, limit_s) if old else rivals.plain_loop(runs, folder)
     differing = [run for run in runs if passed.get((run["case"], run["config"])) != (run["status"] == "ok")]
     # Only our sanitizer pads allocations, so only it may stop at an error that the other side's misses.

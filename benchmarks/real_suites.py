@@ -1,7 +1,6 @@
 """Tests that are drawn at random from a real suite, against the line that users type today."""
 
 import os
-import re
 import statistics
 import sys
 from collections import defaultdict
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from kerneltrials.harness.suites.names import SHIPPED
 
+from . import rivals
 from .rivals import Run, suite_at
 from .timing import Options, Row, campaign, ours, timed
 
@@ -55,20 +55,19 @@ def verdicts(suite: str, folder: Path, options: Options) -> Iterator[Row]:
     timed((*pytest, "--collect-only", "-qq", root / spec.folder), folder, environment("collection"))
     goals = {SANITIZER: 2, "kernelcheck": 4} if suite == "liger-kernel" else {SANITIZER: 2}
     own = {tool: _verdicts_of(tool, suite, folder, options) for tool in goals}
-    # Under pytest a memory error or a crash spoils all later tests, so those come last. It is spared any that hang.
+    # Under pytest a memory error or a crash spoils all later tests, so those come last. It is spared our timeouts.
     ending = (run for run in own[SANITIZER][1] if run["status"] != "timeout")
     in_order = sorted(ending, key=lambda run: run["verdict"] == "findings" or run["status"] == "crashed")
     tests = [f"{root / spec.folder}/{run['case']}" for run in in_order]
-    begins = (folder / "output.txt").stat().st_size
     unpooled = environment("theirs") | {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
-    limit_s = options.limit_s(max(goals[tool] * own_s for tool, (own_s, _) in own.items()))
-    theirs = timed((SANITIZER, *pytest, "-v", "--tb=line", *tests), folder, unpooled, limit_s)
-    output = (folder / "output.txt").read_bytes()[begins:]
-    done = len(re.findall(rb"\b(?:PASSED|FAILED|SKIPPED|XFAIL|XPASS|ERROR)\b.*\[ *\d+%\]", output))
-    rivals = f"{theirs.seconds:.0f} s for {done} of {len(tests)}" + (", when it was stopped" if theirs.stopped else "")
+    limit_s = options.patience * max(goals[tool] * own_s for tool, (own_s, _) in own.items())
+    theirs = rivals.pytest_run((SANITIZER, *pytest), tests, folder, unpooled, limit_s, options.timeout_s)
+    said = f"{theirs.seconds:.0f} s for {theirs.ended} of {len(tests)}" + (
+        f", not counting {theirs.hung} that hung" if theirs.hung else ""
+    )
     for tool, (own_s, runs) in own.items():
-        ratio = f"{'over ' if theirs.stopped else ''}{theirs.seconds / own_s:.1f}x"
-        measured = f"{ratio}: {own_s:.0f} s for {len(runs)} tests; `{SANITIZER} pytest` took {rivals}"
+        ratio = f"{'over ' if theirs.ended < len(runs) else ''}{theirs.seconds / own_s:.1f}x"
+        measured = f"{ratio}: {own_s:.0f} s for {len(runs)} tests; `{SANITIZER} pytest` took {said}"
         yield Row(f"Verdicts of {tool} for {suite}", measured, f"{goals[tool]}x", theirs.seconds / own_s >= goals[tool])
 
 

@@ -1,10 +1,12 @@
-"""The other side of each ratio: a process for each trial, in a plain loop or in the old runner."""
+"""The other side of each ratio: pytest, or a process for each trial in a plain loop or in the old runner."""
 
 import csv
 import json
 import os
+import re
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +19,43 @@ from .timing import timed
 
 Run = Mapping[str, Any]
 Passed = dict[tuple[str, str], bool]  # by case and config
+_TEST_ENDS = re.compile(rb"\b(?:PASSED|FAILED|SKIPPED|XFAIL|XPASS|ERROR)\b.*\[ *(\d+)/\d+\]")
+
+
+@dataclass
+class PytestRun:
+    seconds: float = 0
+    ended: int = 0
+    hung: int = 0
 
 
 def suite_at(name: str) -> tuple[Path, SuiteSpec]:
     path = shipped_suites()[name]
     spec = validated(SuiteSpec, read_toml(path), path)
     return find_checkout(name, spec.upstream, path.parent) if spec.upstream else path.parent, spec
+
+
+def pytest_run(
+    command: Sequence[str],
+    tests: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    limit_s: float,
+    timeout_s: float,
+) -> PytestRun:
+    """After a test that hangs, pytest starts again with the next one. The hang's own time does not count."""
+    run, output = PytestRun(), folder / "output.txt"
+    output.touch()
+    while left := tests[run.ended + run.hung :]:
+        begins = output.stat().st_size
+        argv = (*command, "-v", "--tb=line", "-oconsole_output_style=count", *left)
+        timing = timed(argv, folder, environment, limit_s - run.seconds, timeout_s)
+        run.seconds += timing.seconds
+        run.ended += max(map(int, _TEST_ENDS.findall(output.read_bytes()[begins:])), default=0)
+        if timing.stopped != "silence":
+            break
+        run.hung += 1
+    return run
 
 
 def plain_loop(runs: Sequence[Run], folder: Path) -> tuple[float, Passed]:
@@ -49,7 +82,7 @@ def plain_loop(runs: Sequence[Run], folder: Path) -> tuple[float, Passed]:
     return seconds, passed
 
 
-def old_runner(script: Path, runs: Sequence[Run], folder: Path, limit_s: float | None) -> tuple[float, Passed]:
+def old_runner(script: Path, runs: Sequence[Run], folder: Path, limit_s: float) -> tuple[float, Passed]:
     """TritonBench cases under all 12 of its configs."""
     (folder / "submodules").mkdir()
     (folder / "submodules/TritonBench").symlink_to(suite_at("tritonbench")[0])

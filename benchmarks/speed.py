@@ -1,6 +1,7 @@
 """`nox -s speed`: the time from command to results, each as a ratio within one run or against a fixed goal."""
 
 import argparse
+import math
 import os
 import random
 import signal
@@ -37,8 +38,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default all that can run")
     parser.add_argument("--seed", type=int, default=random.randrange(1000), help="for drawing the cases")
-    parser.add_argument("--timeout", type=float, default=300, help="seconds for each of our trials")
-    parser.add_argument("--patience", type=float, help="stop the other side at this multiple of the ratio's goal")
+    parser.add_argument("--timeout", type=float, default=300, help="seconds for each trial or test")
+    parser.add_argument("--patience", type=float, default=math.inf, help="stop the rival at this multiple of the goal")
     parser.add_argument("--old-runner", type=Path, help="runner.py, to time in place of a plain loop")
     parser.add_argument("--keep", type=Path, help="a folder to keep the campaigns and logs in")
     given = parser.parse_args()

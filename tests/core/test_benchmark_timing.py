@@ -4,15 +4,44 @@ import subprocess
 import sys
 
 import psutil
-from support import REPOSITORY
+from support import REPOSITORY, write
 
 STOPS_A_COMMAND = """
 import pathlib, sys
 from benchmarks.timing import timed
-print(timed(["sh", "-c", "setsid sleep 600 & echo $!; sleep 600"], pathlib.Path(sys.argv[1]), limit_s=1).stopped)
+timing = timed(["sh", "-c", "setsid sleep 600 & echo $!; sleep 600"], pathlib.Path(sys.argv[1]), silence_s=1)
+print(timing.stopped)
+"""
+# The second test puts its last output back at the start, which is then all that can count of that command.
+HANGS = """
+    import os, time
+    def test_before(): pass
+    def test_hang(): os.utime("output.txt", (0, 0)); time.sleep(600)
+    def test_after(): pass
+"""
+OUTLASTS_A_HANG = """
+import pathlib, sys
+from benchmarks import rivals
+real, seconds = rivals.timed, []
+def timed(*arguments):
+    seconds.append((timing := real(*arguments)).seconds)
+    return timing
+rivals.timed = timed
+tests = [f"test_it.py::test_{name}" for name in ("before", "hang", "after")]
+run = rivals.pytest_run([sys.executable, "-m", "pytest"], tests, pathlib.Path(sys.argv[1]), {}, 600, 10)
+print(run.ended, run.hung, seconds == [0, run.seconds])
 """
 
 
+def said(script, folder):
+    return subprocess.check_output([sys.executable, "-c", script, folder], cwd=REPOSITORY, text=True).strip()
+
+
 def test_a_stopped_command_leaves_nothing_to_disturb_the_next(tmp_path):
-    assert subprocess.check_output([sys.executable, "-c", STOPS_A_COMMAND, tmp_path], cwd=REPOSITORY) == b"True\n"
+    assert said(STOPS_A_COMMAND, tmp_path) == "silence"
     assert not psutil.pid_exists(int((tmp_path / "output.txt").read_text()))
+
+
+def test_a_test_that_hangs_adds_nothing_to_the_rivals_time_and_hides_no_later_test(tmp_path):
+    write(tmp_path, {"test_it.py": HANGS})
+    assert said(OUTLASTS_A_HANG, tmp_path) == "2 1 True"
