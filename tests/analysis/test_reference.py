@@ -65,7 +65,7 @@ def test_a_campaign_from_a_device_with_no_claims_does_not_pass(tmp_path):
 def test_the_shipped_campaigns_are_small_repeated_and_name_no_path():
     assert sum(file.stat().st_size for file in DATA.rglob("*.parquet")) < 10e6
     campaigns = list(find_campaigns(DATA))
-    assert len(campaigns) == 18
+    assert len(campaigns) == 17
     for campaign in campaigns:
         text = (campaign / "manifest.json").read_text() + str(rows(campaign)) + str(rows(campaign, "findings"))
         assert not re.search(r"/(home|root|tmp|work)/", text)
