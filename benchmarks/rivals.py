@@ -51,8 +51,9 @@ def pytest_run(
         argv = (*command, "-v", "--tb=line", "-oconsole_output_style=count", *left)
         timing = timed(argv, folder, environment, limit_s - run.seconds, timeout_s)
         run.seconds += timing.seconds
-        run.ended += max(map(int, _TEST_ENDS.findall(output.read_bytes()[begins:])), default=0)
-        if timing.stopped != "silence":
+        said = output.read_bytes()[begins:]
+        run.ended += max(map(int, _TEST_ENDS.findall(said)), default=0)
+        if timing.stopped != "silence" or b"collected " not in said:
             break
         run.hung += 1
     return run
