@@ -119,7 +119,8 @@ class Inputs:
 
     def _watch_variables(self) -> None:
         read, names = type(os.environ).__getitem__, type(os.environ).__iter__
-        listings = set()  # One instruction that both lists and reads is a copy, such as `dict(os.environ)`.
+        # The standard library passes `dict(os.environ)` to subprocesses, which lists and reads in one instruction.
+        listings = set()
 
         def watched(environment: Any, name: Any) -> Any:
             if name not in self.variables and isinstance(name, str):
@@ -131,8 +132,9 @@ class Inputs:
             return read(environment, name)
 
         def listed(environment: Any) -> Any:
-            if (view := sys._getframe(1)).f_code.co_name == "__iter__" and view.f_back:
-                listings.add((view.f_back.f_code, view.f_back.f_lasti))
+            caller = sys._getframe(1).f_back
+            if caller and caller.f_globals.get("__name__", "").partition(".")[0] in sys.stdlib_module_names:
+                listings.add((caller.f_code, caller.f_lasti))
             if _case_asks():
                 self.add(Input("variables", "*"))
             return names(environment)

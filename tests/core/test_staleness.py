@@ -108,7 +108,6 @@ def test_what_is_read_without_being_opened_by_python_counts_too(tmp_path):
         "access": "assert not os.access(path + '.new', os.F_OK)",
         "link": "assert not os.path.lexists(path + '.new')",
         "copied_variable": "assert not os.environ.copy().get('MY_SIZE')",
-        "converted_variable": "assert not dict(os.environ).get('MY_SIZE')",
         "listed_variable": "assert not [name for name in os.environ if name.startswith('MY_')]",
         "shell_variable": "assert not os.system('test -z $MY_SIZE')",
         "control": "pass",
@@ -130,14 +129,17 @@ def test_what_is_read_without_being_opened_by_python_counts_too(tmp_path):
 
 def test_only_the_edited_file_runs_again_and_the_plan_says_why(tmp_path):
     # Triton asks for the architecture on a GPU, which copies the whole environment for a subprocess.
-    write(tmp_path, {"site-packages/library.py": "import platform\ndef key(): platform.architecture()"})
-    tests = {f"test_{name}.py": "import library\ndef test_it(): library.key()" for name in "abc"}
+    library = "import os, platform\ndef key(): platform.architecture()\ndef size(): dict(os.environ)['SIZE']"
+    write(tmp_path, {"site-packages/library.py": library})
+    tests = {f"test_{name}.py": "def test_it(): __import__('library').key()" for name in "abc"}
+    tests["sized.py"] = "__import__('library').size()"
     write(tmp_path / "tests", tests | {"s.py": "open('x' + '.txt')", "x.txt": ""})
     arguments, installed = ("run", "--suite", "tests", "--repeats", 1), {"PYTHONPATH": str(tmp_path / "site-packages")}
-    kerneltrials(*arguments, cwd=tmp_path, env=installed | {"UNREAD": "0"})
+    kerneltrials(*arguments, cwd=tmp_path, env=installed | {"SIZE": "0"})
     write(tmp_path / "tests", {"test_b.py": "def test_it(): assert 1", "x.txt": "new", "notes.md": ""})
-    said = kerneltrials(*arguments, cwd=tmp_path, env=installed | {"COLUMNS": "33", "UNREAD": "1"}).stdout
-    assert "4 trials planned, 2 to run" in said
+    said = kerneltrials(*arguments, cwd=tmp_path, env=installed | {"COLUMNS": "33", "SIZE": "1", "UNREAD": "1"}).stdout
+    assert "5 trials planned, 3 to run" in said
+    assert "Running 1 trial again: the variable SIZE has changed" in said
     assert "Running 1 trial again: test_b.py has changed" in said
     assert "Running 1 trial again: x.txt has changed" in said
 
