@@ -45,16 +45,20 @@ def _is_plain(kernel: Any) -> bool:
     return _is_plain(kernel.fn) if type(kernel) is Heuristics else type(kernel) is triton.JITFunction
 
 
+def _cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
 def _idle_cores() -> int:
     running = int(Path("/proc/loadavg").read_text().split()[3].partition("/")[0])
-    return max(0, len(os.sched_getaffinity(0)) - running)
+    return max(0, _cores() - running)
 
 
 def _compile(kernel: Any, configs: Sequence[Any], arguments: Sequence[Any], options: dict[str, Any]) -> int:
     """Start one config after another for as long as cores come free, and return how many were started."""
     with (
         warnings.catch_warnings(),  # The compiler changes the filters, and its threads may restore each other's.
-        ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool,
+        ThreadPoolExecutor(_cores()) as pool,
         triton.AsyncCompileMode(pool, ignore_errors=True) as mode,
     ):
         for started, config in enumerate(configs, 1):
@@ -69,7 +73,7 @@ def _wait_for_core(compilations: Sequence[Future[Any]]) -> bool:
     """Return False if other processes still have every core when these compilations have ended."""
     while True:
         running = wait(compilations, _LOAD_SHOWS_S).not_done
-        if _idle_cores() and len(running) < len(os.sched_getaffinity(0)):
+        if _idle_cores() and len(running) < _cores():
             return True
         if not running:
             return False

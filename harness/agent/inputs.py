@@ -132,8 +132,7 @@ class Inputs:
             return read(environment, name)
 
         def listed(environment: Any) -> Any:
-            caller = sys._getframe(1).f_back
-            if caller and caller.f_globals.get("__name__", "").partition(".")[0] in sys.stdlib_module_names:
+            if (caller := sys._getframe(1).f_back) and _is_standard(caller.f_globals.get("__name__", "")):
                 listings.add((caller.f_code, caller.f_lasti))
             if _case_asks():
                 self.add(Input("variables", "*"))
@@ -171,6 +170,10 @@ class Inputs:
         setattr(owner, name, staticmethod(watched) if isinstance(owner, type) else watched)
 
 
+def _is_standard(module: str) -> bool:
+    return module.partition(".")[0] in sys.stdlib_module_names
+
+
 def _case_asks() -> bool:
     """Tell whether the caller of this function's caller is the project's own code."""
     return not is_installed(_asker(sys._getframe(2)).f_code.co_filename)
@@ -180,7 +183,7 @@ def _asker(frame: FrameType) -> FrameType:
     """Return the nearest frame that is neither one of the standard library's helpers nor our wrapper of Popen."""
     while frame.f_back:
         name = frame.f_globals.get("__name__", "")
-        is_helper = name.partition(".")[0] in sys.stdlib_module_names and not name.startswith(_BROWSERS)
+        is_helper = _is_standard(name) and not name.startswith(_BROWSERS)
         if not is_helper and name != f"{__package__}.children":
             break
         frame = frame.f_back

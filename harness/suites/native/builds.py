@@ -15,6 +15,7 @@ from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from ...inputs import read_text
+from ...machine.platform import cores
 from ...model import Unavailable, digest
 from ...results.errors import InputError
 from ..base import CannotStart, Context
@@ -65,7 +66,7 @@ class Builds:
         for recipe in waiting:
             if recipe.in_place:  # such builds share folders, and often use every core
                 self._ensure(recipe)
-        with ThreadPoolExecutor(max(1, len(os.sched_getaffinity(0)) // CORES_PER_BUILD)) as pool:
+        with ThreadPoolExecutor(max(1, cores() // CORES_PER_BUILD)) as pool:
             list(pool.map(self._ensure, [recipe for recipe in waiting if not recipe.in_place]))
 
     def finished(self, recipe: Recipe) -> tuple[Path, Record]:
