@@ -9,8 +9,7 @@ from pathlib import Path
 
 from kerneltrials.harness.suites.names import SHIPPED
 
-from . import rivals
-from .rivals import Run, suite_at
+from .rivals import Run, pytest_run, suite_at
 from .timing import Options, Row, campaign, ours, timed
 
 SANITIZER = "compute-sanitizer"
@@ -61,7 +60,7 @@ def verdicts(suite: str, folder: Path, options: Options) -> Iterator[Row]:
     tests = [f"{root / spec.folder}/{run['case']}" for run in in_order]
     unpooled = environment("theirs") | {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
     limit_s = options.patience * max(goals[tool] * own_s for tool, (own_s, _) in own.items())
-    theirs = rivals.pytest_run((SANITIZER, *pytest), tests, folder, unpooled, limit_s, options.timeout_s)
+    theirs = pytest_run((SANITIZER, *pytest), tests, folder, unpooled, limit_s, options.timeout_s)
     said = f"{theirs.seconds:.0f} s for {theirs.ended} of {len(tests)}" + (
         f", not counting {theirs.hung} that hung" if theirs.hung else ""
     )

@@ -89,7 +89,8 @@ def old_runner(script: Path, runs: Sequence[Run], folder: Path, limit_s: float) 
     (folder / "submodules/TritonBench").symlink_to(suite_at("tritonbench")[0])
     (folder / "tritonbench_whitelist.txt").write_text("\n".join({run["case"] for run in runs}))
     argv = (sys.executable, script, "--repos", "tritonbench", "--config-groups", "all")
-    timing = timed(argv, folder, {"TRITON_CACHE_DIR": str(folder / "triton-cache")}, limit_s)
+    # The limit goes by its output, which it must therefore not hold back.
+    timing = timed(argv, folder, {"TRITON_CACHE_DIR": str(folder / "triton-cache"), "PYTHONUNBUFFERED": "1"}, limit_s)
     if timing.stopped:
         return timing.seconds, {}
     [results] = folder.glob("test_outputs/results_*.csv")

@@ -55,7 +55,7 @@ def timed(
     """Its output goes to output.txt in the folder, where it runs. Nothing of it is left to disturb the next command."""
     server.adopt_orphans()
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    full = os.environ | {"PATH": path, "PYTHONDONTWRITEBYTECODE": "", "PYTHONUNBUFFERED": "1"} | dict(environment)
+    full = os.environ | {"PATH": path, "PYTHONDONTWRITEBYTECODE": ""} | dict(environment)
     log, ended = folder / "output.txt", threading.Event()
     stopped: list[Timing] = []
 

@@ -4,12 +4,13 @@ import subprocess
 import sys
 
 import psutil
+import pytest
 from support import REPOSITORY, write
 
 STOPS_A_COMMAND = """
 import pathlib, sys
 from benchmarks.timing import timed
-timing = timed(["sh", "-c", "setsid sleep 600 & echo $!; sleep 600"], pathlib.Path(sys.argv[1]), silence_s=1)
+timing = timed(["sh", "-c", "setsid sleep 600 & echo $!; {then}"], pathlib.Path(sys.argv[1]), {cause}_s=1)
 print(timing.stopped)
 """
 # The second test puts its last output back at the start, which is then all that can count of that command.
@@ -37,8 +38,9 @@ def said(script, folder):
     return subprocess.check_output([sys.executable, "-c", script, folder], cwd=REPOSITORY, text=True).strip()
 
 
-def test_a_stopped_command_leaves_nothing_to_disturb_the_next(tmp_path):
-    assert said(STOPS_A_COMMAND, tmp_path) == "silence"
+@pytest.mark.parametrize(("cause", "then"), [("silence", "sleep 600"), ("limit", "while echo; do sleep 0.1; done")])
+def test_a_stopped_command_leaves_nothing_to_disturb_the_next(tmp_path, cause, then):
+    assert said(STOPS_A_COMMAND.format(cause=cause, then=then), tmp_path) == cause
     assert not psutil.pid_exists(int((tmp_path / "output.txt").read_text()))
 
 
