@@ -16,6 +16,7 @@ SANITIZER = "compute-sanitizer"
 SAMPLES = {"liger-kernel": 200, "flaggems": 600}
 _COMPARED = 50  # This many tests of each suite also run warm.
 _REPEATS = 3
+_UNTIMED = ("--tool", SANITIZER, "--jobs", "auto", "--repeats", 1)
 _FAULTS_AS_TESTS = """
 import pathlib, runpy, pytest
 
@@ -101,18 +102,19 @@ def times(suite: str, folder: Path, options: Options) -> Iterator[Row]:
     )
 
 
-def shared_against_warm(folder: Path, options: Options) -> Iterator[Row]:
-    common = ("--tool", SANITIZER, "--jobs", "auto", "--repeats", 1)
-    for suite in SAMPLES:
-        _, drawn = _verdicts_of(SANITIZER, suite, folder, options)
-        some = sorted(drawn, key=lambda run: run["trial"])[:_COMPARED]
-        out = folder.parent / f"{suite}-{SANITIZER}"
-        ours(folder, "run", *_selected(suite, some, folder, options), *common, "--start", "warm", "--out", out)
-        yield _agreement(f"{len(some)} tests of {suite}", out)
+def shared_against_warm(suite: str, folder: Path, options: Options) -> Iterator[Row]:
+    _, drawn = _verdicts_of(SANITIZER, suite, folder, options)
+    some = sorted(drawn, key=lambda run: run["trial"])[:_COMPARED]
+    out = folder.parent / f"{suite}-{SANITIZER}"
+    ours(folder, "run", *_selected(suite, some, folder, options), *_UNTIMED, "--start", "warm", "--out", out)
+    yield _agreement(f"{len(some)} tests of {suite}", out)
+
+
+def faults_shared_against_warm(folder: Path, _: Options) -> Iterator[Row]:
     (folder / "faults").mkdir()
     (folder / "faults/test_faults.py").write_text(_FAULTS_AS_TESTS.format(folder=str(SHIPPED / "faults")))
     for start in ("shared", "warm"):
-        ours(folder, "run", "--suite", "./faults", *common, "--start", start, "--out", "both")
+        ours(folder, "run", "--suite", "./faults", *_UNTIMED, "--start", start, "--out", "both")
     yield _agreement("`faults` as pytest tests", folder / "both")
 
 

@@ -20,7 +20,8 @@ Part = Callable[[Path, Options], Iterator[Row]]
 _ON_A_GPU: dict[str, Part] = {
     **{f"{suite}-verdicts": partial(real_suites.verdicts, suite) for suite in real_suites.SAMPLES},
     **{f"{suite}-times": partial(real_suites.times, suite) for suite in real_suites.SAMPLES},
-    "shared-warm": real_suites.shared_against_warm,
+    **{f"{suite}-starts": partial(real_suites.shared_against_warm, suite) for suite in real_suites.SAMPLES},
+    "faults-starts": real_suites.faults_shared_against_warm,
     "matrix": campaigns.matrix,
 }
 _ANYWHERE: dict[str, Part] = {

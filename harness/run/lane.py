@@ -185,6 +185,9 @@ class Lane:
         failed = outcome.status not in ("ok", "skipped")
         if entry.trial.start == "shared" and (outcome.reading.findings or (failed and ending and not ending.was_alone)):
             each.isolation.close()  # A stray store may have hit a fixture, and a tuner would not try that config again.
+        if entry.trial.start == "shared" and self._rules.timed and (failed or outcome.reading.findings):
+            # It would end a session in each round, and every other test would have to rehearse again.
+            self._queues.postpone(self._index, entry.trial)
         if (
             failed
             and ending

@@ -68,5 +68,14 @@ class Queues:
         with self._lock:
             self._promised.discard(lane)
 
+    def postpone(self, lane: int, trial: Trial) -> None:
+        """Move the trial's other repeats behind all else."""
+
+        def is_repeat(entry: Entry) -> bool:
+            return entry.trial.case is trial.case and entry.trial.variant is trial.variant
+
+        with self._lock:
+            self._queues[lane] = deque(sorted(self._queues[lane], key=is_repeat))
+
     def _spare(self, lane: int) -> int:
         return max(0, len(self._queues[lane]) - (lane in self._promised))

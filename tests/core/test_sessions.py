@@ -151,6 +151,18 @@ def test_a_session_is_replaced_and_a_failure_is_judged_alone(tmp_path):
     assert all(row["shared"] for row in runs)
 
 
+def test_a_failing_test_costs_the_others_a_session_in_the_first_round_only(tmp_path):
+    tests = """
+        import pytest, _note
+        @pytest.mark.parametrize("number", range(4))
+        def test_passes(number): _note.note("passed")
+        def test_fails(): assert False
+    """
+    runs, notes = run(tmp_path, {"test_a.py": tests}, "--repeats", 4, "--seed", 1)
+    assert Counter(row["status"] for row in runs) == {"ok": 16, "failed": 4}
+    assert len({pid for pid, word in notes if word == "passed"}) <= 2
+
+
 def test_a_process_that_a_test_leaves_ends_the_session_unless_it_only_tracks_semaphores(tmp_path):
     tests = """
         import multiprocessing, subprocess, pytest, _note
