@@ -62,12 +62,11 @@ def verdicts(suite: str, folder: Path, options: Options) -> Iterator[Row]:
     unpooled = environment("theirs") | {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
     limit_s = options.patience * max(goals[tool] * own_s for tool, (own_s, _) in own.items())
     theirs = pytest_run((SANITIZER, *pytest), tests, folder, unpooled, limit_s, options.timeout_s)
-    said = f"{theirs.seconds:.0f} s for {theirs.ended} of {len(tests)}" + (
-        f", not counting {theirs.hung} that hung" if theirs.hung else ""
-    )
+    said = f"{theirs.seconds:.0f} s for {theirs.ended}; {theirs.failed} failed, and {theirs.hung} more hung"
     for tool, (own_s, runs) in own.items():
         ratio = f"{'over ' if theirs.ended < len(runs) else ''}{theirs.seconds / own_s:.1f}x"
-        measured = f"{ratio}: {own_s:.0f} s for {len(runs)} tests; `{SANITIZER} pytest` took {said}"
+        late = sum(run["status"] == "timeout" for run in runs)
+        measured = f"{ratio}: {own_s:.0f} s for {len(runs)} tests; {late} timed out. `{SANITIZER} pytest` took {said}"
         yield Row(f"Verdicts of {tool} for {suite}", measured, f"{goals[tool]}x", theirs.seconds / own_s >= goals[tool])
 
 

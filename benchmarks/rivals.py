@@ -20,12 +20,15 @@ from .timing import timed
 Run = Mapping[str, Any]
 Passed = dict[tuple[str, str], bool]  # by case and config
 _TEST_ENDS = re.compile(rb"\b(?:PASSED|FAILED|SKIPPED|XFAIL|XPASS|ERROR)\b.*\[ *(\d+)/\d+\]")
+_TEST_FAILS = re.compile(rb"\b(?:FAILED|ERROR)\b.*\[ *\d+/\d+\]")
+_NOT_FOUND = re.compile(rb"^ERROR: not found: ([^[\n]*)", re.MULTILINE)
 
 
 @dataclass
 class PytestRun:
     seconds: float = 0
     ended: int = 0
+    failed: int = 0  # These are among those that ended, and may have ended early.
     hung: int = 0
 
 
@@ -43,16 +46,24 @@ def pytest_run(
     limit_s: float,
     timeout_s: float,
 ) -> PytestRun:
-    """After a test that hangs, pytest starts again with the next one. The hang's own time does not count."""
+    """After a test that hangs, pytest starts again with the next one. The hang's own time does not count.
+
+    pytest cannot be given a test whose id is drawn at random in each collection, so such functions are left out.
+    """
     run, output = PytestRun(), folder / "output.txt"
     output.touch()
     while left := tests[run.ended + run.hung :]:
         begins = output.stat().st_size
         argv = (*command, "-v", "--tb=line", "-oconsole_output_style=count", *left)
         timing = timed(argv, folder, environment, limit_s - run.seconds, timeout_s)
-        run.seconds += timing.seconds
         said = output.read_bytes()[begins:]
+        missing = {folder / name.decode() for name in _NOT_FOUND.findall(said)}
+        if len(found := [test for test in left if folder / test.partition("[")[0] not in missing]) < len(left):
+            tests = [*tests[: -len(left)], *found]
+            continue
+        run.seconds += timing.seconds
         run.ended += max(map(int, _TEST_ENDS.findall(said)), default=0)
+        run.failed += len(_TEST_FAILS.findall(said))
         if timing.stopped != "silence" or b"collected " not in said:
             break
         run.hung += 1

@@ -9,6 +9,8 @@ from pathlib import Path
 from .runtime import Runtime
 
 MOST_HELD_BYTES = 1 << 30
+# cuBLAS, cuDNN and Inductor together take over a gigabyte as tests first use them, and would again in a new session.
+_ROOM_FOR_GPU_LIBRARIES = 3 << 30
 
 
 class Memory:
@@ -43,11 +45,16 @@ class Memory:
         self._allowed_gpu = max(self._allowed_gpu, self._allocator("allocated_bytes") + MOST_HELD_BYTES // 2)
 
     def stays_held(self) -> bool:
-        if self._resident() > self._allowed_host:
+        if self._holds_too_much():
             gc.collect()
-            if self._resident() > self._allowed_host:
+            if self._holds_too_much():
                 return True
         return self._runtime.on_gpu and self._gpu_stays_held()
+
+    def _holds_too_much(self) -> bool:
+        if (excess := self._resident() - self._allowed_host) <= 0:
+            return False
+        return excess > _ROOM_FOR_GPU_LIBRARIES or not self._runtime.on_gpu or _host_runs_short()
 
     def _gpu_stays_held(self) -> bool:
         torch = self._runtime.torch
@@ -75,3 +82,8 @@ class Memory:
 
     def _resident(self) -> int:
         return int(os.pread(self._statm, 128, 0).split()[1]) * resource.getpagesize()
+
+
+def _host_runs_short() -> bool:
+    sizes = {line.split()[0]: int(line.split()[1]) for line in Path("/proc/meminfo").read_text().splitlines()}
+    return sizes["MemAvailable:"] < sizes["MemTotal:"] // 2

@@ -32,6 +32,13 @@ tests = [f"test_it.py::test_{name}" for name in ("before", "hang", "after")]
 run = rivals.pytest_run([sys.executable, "-m", "pytest"], tests, pathlib.Path(sys.argv[1]), {}, 600, 10)
 print(run.ended, run.hung, seconds == [0, run.seconds])
 """
+SKIPS_RANDOM_IDS = """
+import pathlib, sys
+from benchmarks import rivals
+tests = [f"test_it.py::test_{name}" for name in ("passes", "drawn[0.5]", "fails")]
+run = rivals.pytest_run([sys.executable, "-m", "pytest"], tests, pathlib.Path(sys.argv[1]), {}, 600, 600)
+print(run.ended, run.failed, run.hung)
+"""
 
 
 def said(script, folder):
@@ -47,3 +54,15 @@ def test_a_stopped_command_leaves_nothing_to_disturb_the_next(tmp_path, cause, t
 def test_a_test_that_hangs_adds_nothing_to_the_rivals_time_and_hides_no_later_test(tmp_path):
     write(tmp_path, {"test_it.py": HANGS})
     assert said(OUTLASTS_A_HANG, tmp_path) == "2 1 True"
+
+
+def test_an_id_that_the_rival_cannot_find_stops_none_of_its_other_tests(tmp_path):
+    tests = """
+        import random, pytest
+        def test_passes(): pass
+        @pytest.mark.parametrize("number", [random.random()])
+        def test_drawn(number): pass
+        def test_fails(): assert False
+    """
+    write(tmp_path, {"test_it.py": tests})
+    assert said(SKIPS_RANDOM_IDS, tmp_path) == "2 1 0"

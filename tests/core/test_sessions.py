@@ -2,9 +2,13 @@
 
 import json
 from collections import Counter
+from types import SimpleNamespace
 
+import psutil
 import pytest
 from support import GROWING, kerneltrials, rows, write
+
+from kerneltrials.harness.agent import memory
 
 NOTE = """
     import json, os, time
@@ -305,3 +309,23 @@ def test_a_fixture_that_is_asked_for_during_a_test_keeps_its_scope(tmp_path, job
     assert [each["status"] for each in runs] == ["ok"] * 4
     # Another lane may take a test before the first has begun, and it then has a session of its own.
     assert set(Counter(process for process, word, *_ in notes if word == "set up").values()) == {1}
+
+
+@pytest.mark.parametrize(
+    ("on_gpu", "gigabytes", "host_is_short", "replaced"),
+    [(True, 2, False, False), (True, 2, True, True), (True, 5, False, True), (False, 2, False, True)],
+)
+def test_a_gpus_libraries_cost_no_session_while_the_host_has_room(
+    monkeypatch, on_gpu, gigabytes, host_is_short, replaced
+):
+    session = memory.Memory(SimpleNamespace(on_gpu=on_gpu))
+    grown = session._resident() + (gigabytes << 30)
+    monkeypatch.setattr(session, "_resident", lambda: grown)
+    monkeypatch.setattr(session, "_gpu_stays_held", lambda: False)
+    monkeypatch.setattr(memory, "_host_runs_short", lambda: host_is_short)
+    assert session.stays_held() == replaced
+
+
+def test_the_host_runs_short_when_half_of_its_memory_is_taken():
+    host = psutil.virtual_memory()
+    assert memory._host_runs_short() == (host.available < host.total // 2)
