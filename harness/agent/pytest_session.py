@@ -71,6 +71,7 @@ class _Session:
         self._wanted: set[str] = set()  # These are the nodes to collect from the current file, or none for all.
         self._holding_files_back = True
         self._ran: set[pytest.Item] = set()
+        self._passed: set[pytest.Item] = set()  # A test that fails or skips may not have reached its first uses.
         self._fixture_depth = 0
         self._always_keeps = process.task.timed  # A timed session has no other lane beside it.
 
@@ -156,10 +157,12 @@ class _Session:
         else:
             self._tear_down_to(item)
             process.keeps_fixtures = self._always_keeps or self._holds_fixtures() or _may_use_wider_fixtures(item)
-            is_new = not self._ran or (process.runtime.on_gpu and item not in self._ran)
+            is_new = not self._passed or (process.runtime.on_gpu and item not in self._passed)
             modules = len(sys.modules)
             self._timed(item, item.parent)
             went_well = not (process.result.code or process.result.skipped)
+            if went_well:
+                self._passed.add(item)
             if process.task.rehearse and went_well and (is_new or len(sys.modules) > modules):
                 print("kerneltrials: that was a rehearsal, which paid for first uses. The timed run follows.")
                 process.begin_again()

@@ -71,6 +71,7 @@ class Lane:
         self._site, self._rules, self._queues, self._index = site, rules, queues, index
         self._sessions: dict[Variant, Shared] = {}  # The one that was used last comes last.
         self._failures: list[str] = []
+        self._failed_last: dict[Variant, bool] = {}
 
     def drain(self) -> None:
         try:
@@ -131,6 +132,8 @@ class Lane:
             self._keep_sessions(self._rules.sessions if self._rules.batch > 1 or not self._site.gpu else 0)
             return Warm(self._site, batched) if entry.trial.start == "warm" else Cold(self._site)
         session = self._sessions.pop(entry.trial.variant, None) or Shared(self._site, self._rules.tests)
+        if entry.last_try:
+            session.close()
         self._keep_sessions(self._rules.sessions - 1)
         self._sessions[entry.trial.variant] = session
         return session
@@ -183,27 +186,31 @@ class Lane:
             outcome = _refusal(error, each.log)
         outcome.columns["started"] = started
         failed = outcome.status not in ("ok", "skipped")
-        if entry.trial.start == "shared" and (outcome.reading.findings or (failed and ending and not ending.was_alone)):
-            each.isolation.close()  # A stray store may have hit a fixture, and a tuner would not try that config again.
-        if entry.trial.start == "shared" and self._rules.timed and (failed or outcome.reading.findings):
-            # It would end a session in each round, and every other test would have to rehearse again.
-            self._queues.postpone(self._index, entry.trial)
-        if (
-            failed
-            and ending
-            and not entry.last_try
-            and (queue := self._second_try(ending, outcome, again, crowded)) is not None
-        ):
-            earlier = list(dict.fromkeys([*entry.earlier, *outcome.reading.findings]))
-            if outcome.reading.findings:
-                logs.set_aside(each.log, each.folder)
-            note = None if ending.was_alone else f"it passed alone, but not in a session ({outcome.detail})"
-            queue.append(replace(entry, last_try=True, earlier=earlier, note=note))
+        goes_on = entry.trial.start == "shared" and self._settle_session(each, ending, outcome, failed)
+        queue = self._second_try(ending, outcome, again, crowded) if failed and ending and not entry.last_try else None
+        if ending and queue is not None:
+            queue = self._queues.deferred if goes_on and self._sessions else queue
+            queue.append(_for_last_try(each, ending, outcome))
             return
         self._failures = (
             [*self._failures, entry.trial.name] if failed and ending and not outcome.reading.findings else []
         )
         entry.purpose.finished(entry, outcome)
+
+    def _settle_session(self, each: _Opened, ending: Ending | None, outcome: Outcome, failed: bool) -> bool:
+        """Close a session that may be spoilt, and return whether it goes on.
+
+        A timed one outlasts a lone failure, because in its successor every test would have to rehearse again.
+        """
+        trial, findings = each.entry.trial, outcome.reading.findings
+        is_lone = self._rules.timed and outcome.status == "failed" and not self._failed_last.get(trial.variant)
+        self._failed_last[trial.variant] = failed
+        if self._rules.timed and (failed or findings):
+            self._queues.postpone(self._index, trial)  # It could otherwise end a session in each round.
+        # A stray store may have hit a fixture, and a tuner would not try that config again.
+        if spoilt := bool(findings or (failed and ending and not ending.was_alone and not is_lone)):
+            each.isolation.close()
+        return is_lone and not spoilt
 
     def _second_try(self, ending: Ending, outcome: Outcome, again: list[Entry], crowded: bool) -> list[Entry] | None:
         """Return where a failed trial waits for its second try, if the failure may not be its own doing."""
@@ -256,6 +263,17 @@ class Lane:
             raise DeviceLost(f"the {gpu.model} has no free memory; another program may be using it", failures)
         if code:
             raise DeviceLost(f"the {gpu.model} has stopped answering", failures)
+
+
+def _for_last_try(each: _Opened, ending: Ending, outcome: Outcome) -> Entry:
+    if outcome.reading.findings:
+        logs.set_aside(each.log, each.folder)
+    # Secrets leave only a recorded trial's files, and the command may be stopped before this one's turn comes.
+    each.log.write_bytes(b"")
+    shutil.rmtree(each.folder, ignore_errors=True)
+    earlier = list(dict.fromkeys([*each.entry.earlier, *outcome.reading.findings]))
+    note = None if ending.was_alone else f"it passed alone, but not in a session ({outcome.detail})"
+    return replace(each.entry, last_try=True, earlier=earlier, note=note)
 
 
 def _refusal(error: Exception, log: Path) -> Outcome:

@@ -36,7 +36,7 @@ class Entry:
 
 class Queues:
     def __init__(self, entries: Sequence[Entry], lanes: int) -> None:
-        self.deferred: list[Entry] = []  # These failed beside others for want of memory, and need the GPU alone.
+        self.deferred: list[Entry] = []  # These get their second try at the end, when each can have the GPU alone.
         self._lock = threading.Lock()
         self._promised: set[int] = set()  # The sessions of these lanes keep fixtures for their next test.
         if lanes == 1:

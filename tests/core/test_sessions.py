@@ -155,16 +155,35 @@ def test_a_session_is_replaced_and_a_failure_is_judged_alone(tmp_path):
     assert all(row["shared"] for row in runs)
 
 
-def test_a_failing_test_costs_the_others_a_session_in_the_first_round_only(tmp_path):
+def test_a_test_that_fails_or_cannot_run_twice_costs_the_others_no_session(tmp_path):
     tests = """
         import pytest, _note
         @pytest.mark.parametrize("number", range(4))
         def test_passes(number): _note.note("passed")
-        def test_fails(): assert False
+        ran = []
+        def test_other():
+            ran.append(1)
+            assert {}
     """
-    runs, notes = run(tmp_path, {"test_a.py": tests}, "--repeats", 4, "--seed", 1)
-    assert Counter(row["status"] for row in runs) == {"ok": 16, "failed": 4}
-    assert len({pid for pid, word in notes if word == "passed"}) <= 2
+    for name, check, status in (("fails", "False", "failed"), ("once", "len(ran) == 1", "ok")):
+        runs, notes = run(tmp_path / name, {"test_a.py": tests.format(check)}, "--repeats", 3, "--seed", 1)
+        assert [row["status"] for row in runs if "other" in row["case"]] == [status] * 3
+        assert sum(row["run_s"] is not None for row in runs if "passes" in row["case"]) == 12
+        assert len({pid for pid, word in notes if word == "passed"}) == 1
+
+
+def test_a_spoilt_timed_session_costs_two_trials_their_times(tmp_path):
+    tests = """
+        import os, pathlib, pytest, _note
+        spoilt = []
+        @pytest.mark.parametrize("number", range(8))
+        def test_it(number):
+            assert not spoilt
+            _note.note("ran")
+            if pathlib.Path(os.environ["NOTES"]).read_text().count("ran") == 3: spoilt.append(1)
+    """
+    runs, _ = run(tmp_path, {"test_a.py": tests}, "--repeats", 1)
+    assert Counter((row["status"], row["run_s"] is None) for row in runs) == {("ok", False): 6, ("ok", True): 2}
 
 
 def test_a_process_that_a_test_leaves_ends_the_session_unless_it_only_tracks_semaphores(tmp_path):
