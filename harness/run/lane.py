@@ -132,7 +132,7 @@ class Lane:
             self._keep_sessions(self._rules.sessions if self._rules.batch > 1 or not self._site.gpu else 0)
             return Warm(self._site, batched) if entry.trial.start == "warm" else Cold(self._site)
         session = self._sessions.pop(entry.trial.variant, None) or Shared(self._site, self._rules.tests)
-        if entry.last_try:
+        if entry.retried:
             session.close()
         self._keep_sessions(self._rules.sessions - 1)
         self._sessions[entry.trial.variant] = session
@@ -173,7 +173,7 @@ class Lane:
         only_verdict = trial.variant.traits.sanitizer and not self._site.context.request.timed
         task = replace(job.task, seed=trial.case.seed(trial.repeat), timed=self._rules.timed, only_verdict=only_verdict)
         if trial.start == "shared" and not entry.last_try:
-            following = self._queues.following(self._index, trial)
+            following = None if entry.retried else self._queues.following(self._index, trial)
             task = replace(task, following=following.case.test if following else None, rehearse=self._rules.timed)
         return replace(job, task=task)
 
@@ -190,7 +190,7 @@ class Lane:
         queue = self._second_try(ending, outcome, again, crowded) if failed and ending and not entry.last_try else None
         if ending and queue is not None:
             queue = self._queues.deferred if goes_on and self._sessions else queue
-            queue.append(_for_last_try(each, ending, outcome))
+            queue.append(_for_next_try(each, ending, outcome))
             return
         self._failures = (
             [*self._failures, entry.trial.name] if failed and ending and not outcome.reading.findings else []
@@ -265,7 +265,8 @@ class Lane:
             raise DeviceLost(f"the {gpu.model} has stopped answering", failures)
 
 
-def _for_last_try(each: _Opened, ending: Ending, outcome: Outcome) -> Entry:
+def _for_next_try(each: _Opened, ending: Ending, outcome: Outcome) -> Entry:
+    """A timed test tries again with a rehearsal, which gives it a time, unless it seems unable to run twice."""
     if outcome.reading.findings:
         logs.set_aside(each.log, each.folder)
     # Secrets leave only a recorded trial's files, and the command may be stopped before this one's turn comes.
@@ -273,7 +274,8 @@ def _for_last_try(each: _Opened, ending: Ending, outcome: Outcome) -> Entry:
     shutil.rmtree(each.folder, ignore_errors=True)
     earlier = list(dict.fromkeys([*each.entry.earlier, *outcome.reading.findings]))
     note = None if ending.was_alone else f"it passed alone, but not in a session ({outcome.detail})"
-    return replace(each.entry, last_try=True, earlier=earlier, note=note)
+    rehearses = each.job and each.job.task and each.job.task.rehearse and not (ending.report and ending.report.repeated)
+    return replace(each.entry, retried=True, last_try=each.entry.retried or not rehearses, earlier=earlier, note=note)
 
 
 def _refusal(error: Exception, log: Path) -> Outcome:

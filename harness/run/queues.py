@@ -28,7 +28,8 @@ class Entry:
     purpose: Purpose
     caches: Caches | None = None  # Without them it gets new, empty ones.
     canary: Path | None = None  # This script is run in place of the trial's case.
-    last_try: bool = False
+    retried: bool = False  # It has failed before, and gets a new process.
+    last_try: bool = False  # It is not rehearsed, and its status stands.
     earlier: Sequence[Finding] = ()  # An earlier run of the trial found these.
     note: str | None = None  # This says why it is being run again.
     gpu_index: int = 0

@@ -79,8 +79,10 @@ class Recorder:
         findings = [self._for_tables(finding, trial) for finding in (*outcome.reading.findings, *vanished)]
         outcome = replace(outcome, reading=replace(outcome.reading, findings=findings))
         if entry.note and outcome.status == "ok":
+            outcome.detail = entry.note
+        if entry.last_try and trial.start == "shared" and outcome.status == "ok":
             # Its time includes the first uses that a session's times leave out.
-            outcome.detail, outcome.columns = entry.note, outcome.columns | {"run_s": None}
+            outcome.columns = outcome.columns | {"run_s": None}
         canary = self.canary_of(variant) if variant.traits.sanitizer else CanaryResult()
         verdict, detail = verdict_of(outcome, canary.missed) if variant.traits.sanitizer else (None, outcome.detail)
         run = self._row(trial) | {

@@ -169,10 +169,11 @@ def test_a_test_that_fails_or_cannot_run_twice_costs_the_others_no_session(tmp_p
         runs, notes = run(tmp_path / name, {"test_a.py": tests.format(check)}, "--repeats", 3, "--seed", 1)
         assert [row["status"] for row in runs if "other" in row["case"]] == [status] * 3
         assert sum(row["run_s"] is not None for row in runs if "passes" in row["case"]) == 12
+        assert not [row for row in runs if row["run_s"] and "alone" in str(row["detail"])]
         assert len({pid for pid, word in notes if word == "passed"}) == 1
 
 
-def test_a_spoilt_timed_session_costs_two_trials_their_times(tmp_path):
+def test_a_spoilt_timed_session_costs_two_tests_a_process_and_none_its_time(tmp_path):
     tests = """
         import os, pathlib, pytest, _note
         spoilt = []
@@ -183,7 +184,8 @@ def test_a_spoilt_timed_session_costs_two_trials_their_times(tmp_path):
             if pathlib.Path(os.environ["NOTES"]).read_text().count("ran") == 3: spoilt.append(1)
     """
     runs, _ = run(tmp_path, {"test_a.py": tests}, "--repeats", 1)
-    assert Counter((row["status"], row["run_s"] is None) for row in runs) == {("ok", False): 6, ("ok", True): 2}
+    assert Counter((row["status"], row["detail"] is None) for row in runs) == {("ok", True): 6, ("ok", False): 2}
+    assert all(row["run_s"] for row in runs)
 
 
 def test_a_process_that_a_test_leaves_ends_the_session_unless_it_only_tracks_semaphores(tmp_path):
