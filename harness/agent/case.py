@@ -174,6 +174,7 @@ class CaseProcess:
         _write_output_to(self.task.log)
         self._open = True
         self.runtime.timed, self.runtime.only_verdict = self.task.timed, self.task.only_verdict
+        self.runtime.before_rehearsal = self.task.before_rehearsal
         self._post("preparing")
         self.runtime.begin_probes(self.task.folder)
 

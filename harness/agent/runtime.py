@@ -36,7 +36,7 @@ class Runtime:
         self.torch: Any = None
         self.probes: list[Probe] = []
         self.tool_error: str | None = None
-        self.timed, self.only_verdict = True, False
+        self.timed, self.only_verdict, self.before_rehearsal = True, False, False
         self._frozen_files: list[Any] = []
         self.launched: Callable[[], None] = lambda: None  # This is called as each launch begins.
 
@@ -101,9 +101,12 @@ class Runtime:
 
                 compile_once.install(lambda: not self.timed)
                 tuning.keep_results_apart()
-                tuning.tune_briefly(lambda: self.only_verdict, self.synchronise)
+                tuning.tune_briefly(self._may_tune_briefly, self.synchronise)
                 if all(probe.allows_compiling_in_threads for probe in self.probes):
                     compile_ahead.install(lambda: not self.timed)
+
+    def _may_tune_briefly(self, stores_choice: bool) -> bool:
+        return self.only_verdict or (self.before_rehearsal and not stores_choice)
 
     @property
     def _latest_variables(self) -> dict[str, str]:

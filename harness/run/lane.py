@@ -169,9 +169,14 @@ class Lane:
     def _completed(self, job: Job, entry: Entry) -> Job:
         if job.task is None:
             return job
-        trial = entry.trial
-        only_verdict = trial.variant.traits.sanitizer and not self._site.context.request.timed
-        task = replace(job.task, seed=trial.case.seed(trial.repeat), timed=self._rules.timed, only_verdict=only_verdict)
+        trial, times_count = entry.trial, self._site.context.request.timed
+        task = replace(
+            job.task,
+            seed=trial.case.seed(trial.repeat),
+            timed=self._rules.timed,
+            only_verdict=trial.variant.traits.sanitizer and not times_count,
+            before_rehearsal=trial.start == "shared" and times_count and not self._rules.timed,
+        )
         if trial.start == "shared" and not entry.last_try:
             following = None if entry.retried else self._queues.following(self._index, trial)
             task = replace(task, following=following.case.test if following else None, rehearse=self._rules.timed)
