@@ -207,13 +207,13 @@ class Lane:
 
         A timed one outlasts a lone failure, because in its successor every test would have to rehearse again.
         """
-        trial, findings = each.entry.trial, outcome.reading.findings
+        # A stray store may have hit a fixture, a tuner would not try that config again, and a broken tool may be blind.
+        trial, tainted = each.entry.trial, outcome.reading.findings or outcome.reading.tool_error
         is_lone = self._rules.timed and outcome.status == "failed" and not self._failed_last.get(trial.variant)
         self._failed_last[trial.variant] = failed
-        if self._rules.timed and (failed or findings):
+        if self._rules.timed and (failed or tainted):
             self._queues.postpone(self._index, trial)  # It could otherwise end a session in each round.
-        # A stray store may have hit a fixture, and a tuner would not try that config again.
-        if spoilt := bool(findings or (failed and ending and not ending.was_alone and not is_lone)):
+        if spoilt := bool(tainted or (failed and ending and not ending.was_alone and not is_lone)):
             each.isolation.close()
         return is_lone and not spoilt
 

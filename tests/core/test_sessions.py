@@ -241,6 +241,22 @@ def test_a_finding_survives_a_rerun_that_does_not_show_it(tmp_path):
         assert "seen once" in (tmp_path / "out" / once["log"]).read_text()
 
 
+def test_a_tool_that_has_broken_in_a_session_judges_no_later_test_of_it(tmp_path):
+    tool = """
+        from kerneltrials.harness.api import Reading, Tool, ToolTraits
+        class Mine(Tool):
+            name, traits = "mine", ToolTraits(detects=("race",))
+            def canary(self, config, kind): return None
+            def read(self, evidence): return Reading(tool_error="it lost track of a module")
+        TOOL = Mine()
+    """
+    tests = "import _note\ndef test_one(): _note.note('ran')\ndef test_two(): _note.note('ran')"
+    write(tmp_path, {"mine.py": tool})
+    runs, notes = run(tmp_path, {"test_a.py": tests}, "--tool", "./mine.py", "--repeats", 1)
+    assert [(row["status"], row["verdict"]) for row in runs] == [("ok", "tool_error")] * 2
+    assert len({pid for pid, word in notes if word == "ran"}) == 2
+
+
 def test_a_sample_is_spread_over_the_functions_and_is_the_same_when_resumed(tmp_path):
     tests = "import pytest\n" + "".join(
         f"@pytest.mark.parametrize('n', range({count}))\ndef test_{name}(n): pass\n"
