@@ -19,8 +19,7 @@ from .timing import timed
 
 Run = Mapping[str, Any]
 Passed = dict[tuple[str, str], bool]  # by case and config
-_TEST_ENDS = re.compile(rb"\b(?:PASSED|FAILED|SKIPPED|XFAIL|XPASS|ERROR)\b.*\[ *(\d+)/\d+\]")
-_TEST_FAILS = re.compile(rb"\b(?:FAILED|ERROR)\b.*\[ *\d+/\d+\]")
+_TEST_ENDS = re.compile(rb"\b(PASSED|FAILED|SKIPPED|XFAIL|XPASS|ERROR)\b.*\[ *(\d+)/\d+\]")
 _NOT_FOUND = re.compile(rb"^ERROR: not found: ([^[\n]*)", re.MULTILINE)
 
 
@@ -62,8 +61,9 @@ def pytest_run(
             tests = [*tests[: -len(left)], *found]
             continue
         run.seconds += timing.seconds
-        run.ended += max(map(int, _TEST_ENDS.findall(said)), default=0)
-        run.failed += len(_TEST_FAILS.findall(said))
+        ends = _TEST_ENDS.findall(said)
+        run.ended += max((int(count) for _, count in ends), default=0)
+        run.failed += sum(word in (b"FAILED", b"ERROR") for word, _ in ends)
         if timing.stopped != "silence" or b"collected " not in said:
             break
         run.hung += 1

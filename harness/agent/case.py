@@ -173,8 +173,7 @@ class CaseProcess:
     def _begin_task(self) -> None:
         _write_output_to(self.task.log)
         self._open = True
-        self.runtime.timed, self.runtime.only_verdict = self.task.timed, self.task.only_verdict
-        self.runtime.before_rehearsal = self.task.before_rehearsal
+        self.runtime.task = self.task
         self._post("preparing")
         self.runtime.begin_probes(self.task.folder)
 

@@ -16,7 +16,7 @@ from typing import Any
 
 from .early_variables import FRAMEWORKS, variables_set
 from .loading import load_file
-from .messages import ProbeName, WorkerSetup
+from .messages import ProbeName, TaskRequest, WorkerSetup
 from .probe import Probe
 
 
@@ -36,7 +36,7 @@ class Runtime:
         self.torch: Any = None
         self.probes: list[Probe] = []
         self.tool_error: str | None = None
-        self.timed, self.only_verdict, self.before_rehearsal = True, False, False
+        self.task = TaskRequest("script")  # A process that is given no task goes by the defaults.
         self._frozen_files: list[Any] = []
         self.launched: Callable[[], None] = lambda: None  # This is called as each launch begins.
 
@@ -99,14 +99,14 @@ class Runtime:
             if device != "cpu":
                 from . import compile_ahead, compile_once, tuning
 
-                compile_once.install(lambda: not self.timed)
+                compile_once.install(lambda: not self.task.timed)
                 tuning.keep_results_apart()
                 tuning.tune_briefly(self._may_tune_briefly, self.synchronise)
                 if all(probe.allows_compiling_in_threads for probe in self.probes):
-                    compile_ahead.install(lambda: not self.timed)
+                    compile_ahead.install(lambda: not self.task.timed)
 
     def _may_tune_briefly(self, stores_choice: bool) -> bool:
-        return self.only_verdict or (self.before_rehearsal and not stores_choice)
+        return self.task.only_verdict or (self.task.before_rehearsal and not stores_choice)
 
     @property
     def _latest_variables(self) -> dict[str, str]:

@@ -65,6 +65,11 @@ class _Opened:
     caches: Caches | None = None
     refusal: Outcome | None = None
 
+    def clear_files(self) -> None:
+        self.log.write_bytes(b"")
+        if self.folder.exists():
+            shutil.rmtree(self.folder)
+
 
 class Lane:
     def __init__(self, site: Site, rules: Rules, queues: Queues, index: int) -> None:
@@ -144,9 +149,7 @@ class Lane:
 
     def _open(self, each: _Opened) -> None:
         entry, trial, site = each.entry, each.entry.trial, self._site
-        each.log.write_bytes(b"")
-        if each.folder.exists():
-            shutil.rmtree(each.folder)
+        each.clear_files()
         try:
             if trial.variant.unavailable:
                 raise trial.variant.unavailable
@@ -192,11 +195,11 @@ class Lane:
         outcome.columns["started"] = started
         failed = outcome.status not in ("ok", "skipped")
         goes_on = entry.trial.start == "shared" and self._settle_session(each, ending, outcome, failed)
-        queue = self._second_try(ending, outcome, again, crowded) if failed and ending and not entry.last_try else None
-        if ending and queue is not None:
-            queue = self._queues.deferred if goes_on and self._sessions else queue
-            queue.append(_for_next_try(each, ending, outcome))
-            return
+        if failed and ending and not entry.last_try:
+            queue = self._second_try(ending, outcome, again, crowded, goes_on)
+            if queue is not None:
+                queue.append(_for_next_try(each, ending, outcome))
+                return
         self._failures = (
             [*self._failures, entry.trial.name] if failed and ending and not outcome.reading.findings else []
         )
@@ -217,7 +220,9 @@ class Lane:
             each.isolation.close()
         return is_lone and not spoilt
 
-    def _second_try(self, ending: Ending, outcome: Outcome, again: list[Entry], crowded: bool) -> list[Entry] | None:
+    def _second_try(
+        self, ending: Ending, outcome: Outcome, again: list[Entry], crowded: bool, session_goes_on: bool
+    ) -> list[Entry] | None:
         """Return where a failed trial waits for its second try, if the failure may not be its own doing."""
         if _OUT_OF_MEMORY.search(outcome.detail or "") and (self._rules.crowded or crowded or self._sessions):
             self._keep_sessions(0)
@@ -225,7 +230,9 @@ class Lane:
         if ending.report and ending.report.in_teardown:
             return None  # Alone, this test may not use the fixture, and the error would be lost.
         lost = ending.lost_its_parent or (ending.is_python and ending.report is None and crowded)
-        return again if lost or not ending.was_alone else None
+        if ending.was_alone and not lost:
+            return None
+        return self._queues.deferred if session_goes_on else again
 
     def _run(self, each: _Opened) -> tuple[Ending, Outcome]:
         assert each.job
@@ -275,8 +282,7 @@ def _for_next_try(each: _Opened, ending: Ending, outcome: Outcome) -> Entry:
     if outcome.reading.findings:
         logs.set_aside(each.log, each.folder)
     # Secrets leave only a recorded trial's files, and the command may be stopped before this one's turn comes.
-    each.log.write_bytes(b"")
-    shutil.rmtree(each.folder, ignore_errors=True)
+    each.clear_files()
     earlier = list(dict.fromkeys([*each.entry.earlier, *outcome.reading.findings]))
     note = None if ending.was_alone else f"it passed alone, but not in a session ({outcome.detail})"
     rehearses = each.job and each.job.task and each.job.task.rehearse and not (ending.report and ending.report.repeated)
