@@ -70,7 +70,7 @@ def pytest_run(
     return run
 
 
-def plain_loop(runs: Sequence[Run], folder: Path) -> tuple[float, Passed]:
+def plain_loop(runs: Sequence[Run], folder: Path, timeout_s: float) -> tuple[float, Passed]:
     """The trials of one of our campaigns, as someone would type them, with a kernel cache that starts empty."""
     root, spec = suite_at(runs[0]["suite"])
     cases = root / spec.folder
@@ -88,18 +88,23 @@ def plain_loop(runs: Sequence[Run], folder: Path) -> tuple[float, Passed]:
         }
         program = ("pytest", "-s", "--assert=plain", "-pno:cacheprovider") if "::" in run["case"] else ("python",)
         prefix = () if run["tool"] == "baseline" else (run["tool"],)
-        timing = timed((*prefix, *program, f"{cases}/{run['case']}"), folder, environment)
+        timing = timed(
+            ("timeout", "--signal=KILL", timeout_s, *prefix, *program, f"{cases}/{run['case']}"), folder, environment
+        )
         seconds += timing.seconds
         passed[run["case"], run["config"]] = timing.code == 0
     return seconds, passed
 
 
-def old_runner(script: Path, runs: Sequence[Run], folder: Path, limit_s: float) -> tuple[float, Passed]:
-    """TritonBench cases under all 12 of its configs."""
+def old_runner(
+    script: Path, runs: Sequence[Run], folder: Path, limit_s: float, timeout_s: float
+) -> tuple[float, Passed]:
+    """TritonBench cases under all 12 of its configs. It has no option for a trial's limit, so a copy gets ours."""
+    (copy := folder / script.name).write_text(script.read_text().replace("timeout=300", f"timeout={timeout_s}"))
     (folder / "submodules").mkdir()
     (folder / "submodules/TritonBench").symlink_to(suite_at("tritonbench")[0])
     (folder / "tritonbench_whitelist.txt").write_text("\n".join({run["case"] for run in runs}))
-    argv = (sys.executable, script, "--repos", "tritonbench", "--config-groups", "all")
+    argv = (sys.executable, copy, "--repos", "tritonbench", "--config-groups", "all")
     # The limit goes by its output, which it must therefore not hold back.
     timing = timed(argv, folder, {"TRITON_CACHE_DIR": str(folder / "triton-cache"), "PYTHONUNBUFFERED": "1"}, limit_s)
     if timing.stopped:

@@ -39,6 +39,12 @@ tests = [f"test_it.py::test_{name}" for name in ("passes", "drawn[0.5]", "fails"
 run = rivals.pytest_run([sys.executable, "-m", "pytest"], tests, pathlib.Path(sys.argv[1]), {}, 600, 600)
 print(run.ended, run.failed, run.hung)
 """
+SHARE_BESIDE_A_HANG = """
+from benchmarks.campaigns import outside_the_spans
+runs = [{"status": "ok", "run_s": 7}, {"status": "timeout", "run_s": None}]
+row = outside_the_spans("Two trials", runs, seconds=100, timeout_s=90)
+print(row.measured, row.met)
+"""
 
 
 def said(script, folder):
@@ -66,3 +72,7 @@ def test_an_id_that_the_rival_cannot_find_stops_none_of_its_other_tests(tmp_path
     """
     write(tmp_path, {"test_it.py": tests})
     assert said(SKIPS_RANDOM_IDS, tmp_path) == "2 1 0"
+
+
+def test_a_hang_does_not_make_the_overhead_look_small(tmp_path):
+    assert said(SHARE_BESIDE_A_HANG, tmp_path) == "30% of 10 s, or 3% of 100 s with the trials that timed out False"
