@@ -132,7 +132,7 @@ def free_port():
 
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
-    """One node on loopback, said to have four CPUs. A requeued job waits for cred_expire seconds."""
+    """One node on loopback, said to have eight CPUs and a GPU. A requeued job waits for cred_expire seconds."""
     need("slurmctld", "slurmd", "sbatch")
     home, host, user = tmp_path_factory.mktemp("slurm"), socket.gethostname().split(".")[0], getpass.getuser()
     settings = f"""
@@ -140,11 +140,16 @@ def cluster(tmp_path_factory):
         CommunicationParameters=NoCtldInAddrAny,NoInAddrAny AuthType=auth/none CredType=cred/none
         SlurmUser={user} SlurmdUser={user} ProctrackType=proctrack/linuxproc TaskPlugin=task/none MpiDefault=none
         SlurmdParameters=config_overrides SelectType=select/cons_tres SelectTypeParameters=CR_CPU MailProg=/bin/true
-        SchedulerParameters=batch_sched_delay=0,sched_interval=1 AuthInfo=cred_expire=5
+        SchedulerParameters=batch_sched_delay=0,sched_interval=1 AuthInfo=cred_expire=5 GresTypes=gpu
         StateSaveLocation={home} SlurmdSpoolDir={home}
         SlurmctldPidFile={home}/controller.pid SlurmdPidFile={home}/node.pid
     """.split()
-    settings += [f"NodeName={host} NodeAddr=127.0.0.1 CPUs=4", f"PartitionName=all Nodes={host} Default=YES"]
+    settings += [
+        f"NodeName={host} NodeAddr=127.0.0.1 CPUs=8 Gres=gpu:1 Features=h100",
+        f"PartitionName=all Nodes={host} Default=YES",
+        f"PartitionName=gpu Nodes={host}",
+    ]
+    (home / "gres.conf").write_text("Name=gpu File=/dev/null\n")
     (home / "slurm.conf").write_text("\n".join(settings) + "\n")
     env = os.environ | {"SLURM_CONF": str(home / "slurm.conf")}
     with ExitStack() as servers:

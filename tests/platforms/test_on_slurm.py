@@ -48,3 +48,12 @@ def test_four_shards_with_one_cancelled_and_one_requeued_give_the_trials_of_a_lo
     sharded, local = rows(tmp_path / "sharded"), rows(tmp_path / "local")
     assert sorted((run["trial"], run["status"]) for run in sharded) == sorted((run["trial"], "ok") for run in local)
     assert all(run in sharded for run in before)
+
+
+def test_a_shard_is_granted_a_gpu_and_explains_that_none_answers(cluster, tmp_path):
+    where = ("--sbatch", "partition=gpu", "--sbatch", "constraint=h100")
+    done = kerneltrials("slurm", "full", "--device", "cuda", "--shards", 1, *where, env=cluster, cwd=tmp_path)
+    assert done.returncode == 2
+    assert "no cuda GPU was found" in done.stderr
+    granted = ["squeue", "--noheader", "--states=all", "--partition=gpu", "--format=%f %b"]
+    assert subprocess.check_output(granted, env=cluster, text=True).split() == ["h100", "gres:gpu:1"]
