@@ -5,7 +5,6 @@ import re
 import shlex
 import shutil
 import sys
-import tomllib
 from pathlib import Path
 
 import nox
@@ -16,6 +15,8 @@ nox.options.reuse_venv = "yes"
 nox.options.sessions = ["lint", "tests"]
 
 PYTHON = Path(".python-version").read_text().strip()  # The pinned torch has a build for this one.
+# Sessions without torch can use nox's own Python, but a host's is often too old for kerneltrials.
+ANY_PYTHON = PYTHON if sys.version_info < tuple(map(int, PYTHON.split("."))) else None
 CLEAN_UP_S = 90  # After Ctrl-C, nox would otherwise kill the command within half a second.
 CLAIM_SESSIONS = {"cuda": "bench-nvidia", "cpu": "bench-cpu"}
 
@@ -62,25 +63,25 @@ def bench(session: nox.Session) -> None:
     measure_and_draw(session, "run")
 
 
-@nox.session(name="bench-nvidia")
+@nox.session(name="bench-nvidia", python=ANY_PYTHON)
 def bench_nvidia(session: nox.Session) -> None:
     """Run in the pinned CUDA image: about an hour, or `-- quick`, or `-- full`."""
     bench_in_container(session, "cuda")
 
 
-@nox.session(name="bench-rocm")
+@nox.session(name="bench-rocm", python=ANY_PYTHON)
 def bench_rocm(session: nox.Session) -> None:
     """Run in the pinned ROCm image: about an hour, or `-- quick`, or `-- full`."""
     bench_in_container(session, "rocm")
 
 
-@nox.session(name="bench-cpu")
+@nox.session(name="bench-cpu", python=ANY_PYTHON)
 def bench_cpu(session: nox.Session) -> None:
     """Run what needs no GPU in the pinned CPU image."""
     bench_in_container(session, "cpu")
 
 
-@nox.session
+@nox.session(python=ANY_PYTHON)
 def claims(session: nox.Session) -> None:
     """Measure the claims about an H100 again, and verify them; `-- --device cpu` does those about a CPU."""
     parser = argparse.ArgumentParser(prog="nox -s claims --", allow_abbrev=False)
@@ -102,13 +103,13 @@ def claims(session: nox.Session) -> None:
 
 def claimed_campaigns(bench_session: str) -> dict[str, list[str]]:
     """Return a folder's name and the arguments for each command that the claims give for that session."""
-    stated = tomllib.loads(Path("data/claims.toml").read_text())["claims"].values()
+    stated = nox.project.load_toml("data/claims.toml")["claims"].values()
     commands = (shlex.split(claim["command"]) for claim in stated)
     runs = (words[4:] for words in commands if words[:3] == ["nox", "-s", bench_session])
     return {"-".join(re.findall(r"\w+", " ".join(arguments))) or "standard": arguments for arguments in runs}
 
 
-@nox.session
+@nox.session(python=ANY_PYTHON)
 def figures(session: nox.Session) -> None:
     """Draw the campaigns in results/, or else the reference ones in data/."""
     session.install("-e", ".")
@@ -123,7 +124,7 @@ def tests(session: nox.Session) -> None:
     finish(status_of(session, "pytest", "-n", "3", "--dist", "loadfile", *session.posargs))
 
 
-@nox.session
+@nox.session(python=ANY_PYTHON)
 def lint(session: nox.Session) -> None:
     """Check style and types."""
     # mypy cannot see through an editable install, and setuptools would pack deleted files that are still in build/.
@@ -142,7 +143,7 @@ def speed(session: nox.Session) -> None:
     finish(status_of(session, "python", "-m", "benchmarks.speed", *session.posargs))
 
 
-@nox.session
+@nox.session(python=ANY_PYTHON)
 def artifact(session: nox.Session) -> None:
     """Pack the source, the data and their checksums into dist/; `-- --upstream` adds the upstream suites."""
     session.install("-e", ".")

@@ -44,3 +44,12 @@ def test_one_session_measures_what_each_claim_says_and_then_verifies(tmp_path):
     assert sorted(f"nox -s bench-nvidia -- {each}" for each in arguments) == sorted(wanted)
     assert len(set(starts)) == len(wanted)
     assert all(start.startswith(f"{CONTAINER} cuda --out o/") for start in starts)
+
+
+def test_under_an_older_python_every_session_asks_for_one_that_can_run_kerneltrials():
+    script = """import nox.registry, runpy, sys
+sys.version_info, sys.modules["tomllib"] = (3, 10, 0), None
+runpy.run_path("noxfile.py")
+print(*{session.python for session in nox.registry.get().values()})"""
+    asked = subprocess.check_output([sys.executable, "-c", script], cwd=REPOSITORY, text=True)
+    assert asked == (REPOSITORY / ".python-version").read_text()
