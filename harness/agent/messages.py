@@ -91,8 +91,7 @@ class TaskRequest:
     folder: str = ""
     following: tuple[str, str] | None = None  # Fixtures that this file and node share with the test stay set up.
     timed: bool = True  # Otherwise its time does not count, and it may use cores that are idle.
-    only_verdict: bool = False  # No timed trial will use what its tuners choose.
-    before_rehearsal: bool = False  # It only fills caches, and a timed session's tuners will choose for themselves.
+    tunes_briefly: bool = False  # No timed trial will use what its tuners choose.
     rehearse: bool = False  # If the test pays for the first use of something, it is run again for its time.
 
 

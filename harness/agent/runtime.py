@@ -101,12 +101,9 @@ class Runtime:
 
                 compile_once.install(lambda: not self.task.timed)
                 tuning.keep_results_apart()
-                tuning.tune_briefly(self._may_tune_briefly, self.synchronise)
+                tuning.tune_briefly(lambda: self.task.tunes_briefly, self.synchronise)
                 if all(probe.allows_compiling_in_threads for probe in self.probes):
                     compile_ahead.install(lambda: not self.task.timed)
-
-    def _may_tune_briefly(self, stores_choice: bool) -> bool:
-        return self.task.only_verdict or (self.task.before_rehearsal and not stores_choice)
 
     @property
     def _latest_variables(self) -> dict[str, str]:

@@ -27,9 +27,7 @@ def keep_results_apart() -> None:
             return look_up(tuner, key, configs, variables_set({"TRITON_CACHE_DIR": compiled})(tune))
 
 
-def tune_briefly(is_allowed: Callable[[bool], bool], synchronise: Callable[[], None]) -> None:
-    """`is_allowed` is told whether the tuner may store its choice for later processes, as any subclass might."""
-
+def tune_briefly(is_allowed: Callable[[], bool], synchronise: Callable[[], None]) -> None:
     def timer(launch: Callable[[], None], quantiles: Sequence[float]) -> list[float]:
         launch()
         synchronise()
@@ -41,7 +39,7 @@ def tune_briefly(is_allowed: Callable[[bool], bool], synchronise: Callable[[], N
 
     @around(Autotuner, "_bench")
     def briefly(bench: Any, tuner: Any, *arguments: Any, **options: Any) -> Any:
-        if is_allowed(type(tuner) is not Autotuner or tuner.cache_results) and _has_plain_timer(tuner):
+        if is_allowed() and _has_plain_timer(tuner):
             tuner.do_bench = timer
         return bench(tuner, *arguments, **options)
 

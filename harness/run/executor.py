@@ -118,6 +118,7 @@ class Executor:
             patient = [replace(site, timeout_s=max(site.timeout_s, _LEAST_CANARY_LIMIT_S)) for site in self._sites]
             sites = patient if all(entry.canary for own in preparing for entry in own) else self._sites
             self._drain(sites, preparing, self._room, timed=False, tick=lambda _: None)
+            self._drain(sites, list(map(priming.to_repeat_alone, preparing)), 1, timed=False, tick=lambda _: None)
         listener.stage(trials[0].suite.name)
         self._drain(self._sites, measuring, self._jobs, timed=timed, tick=listener.running)
 

@@ -173,12 +173,13 @@ class Lane:
         if job.task is None:
             return job
         trial, times_count = entry.trial, self._site.context.request.timed
+        only_verdict = trial.variant.traits.sanitizer and not times_count
+        primes_a_session = trial.start == "shared" and times_count and not self._rules.timed
         task = replace(
             job.task,
             seed=trial.case.seed(trial.repeat),
             timed=self._rules.timed,
-            only_verdict=trial.variant.traits.sanitizer and not times_count,
-            before_rehearsal=trial.start == "shared" and times_count and not self._rules.timed,
+            tunes_briefly=only_verdict or primes_a_session,
         )
         if trial.start == "shared" and not entry.last_try:
             following = None if entry.retried else self._queues.following(self._index, trial)

@@ -34,14 +34,13 @@ class Priming(_Unrecorded):
         super().__init__(context)
         self._platform = platform_digest
         self._primers: dict[tuple[object, ...], Variant] = {}
+        self._tuned_in_a_crowd: set[Caches] = set()
 
     def caches(self, trial: Trial) -> Caches | None:
         suite, variant, context = trial.suite, trial.variant, self._context
         primed = self._primed_caches(trial)
-        # A sanitizer must see every config that a tuner tries, so it gets no tuning results from an earlier run.
-        tunes_anew = variant.traits.sanitizer and (trial.start == "shared" or not context.request.timed)
         if suite.kind == "native" or (
-            primed and not tunes_anew and variant.config.levels.get("compile_cache") != "off"
+            primed and not self._tunes_anew(trial) and variant.config.levels.get("compile_cache") != "off"
         ):
             return primed
         if primed is None and trial.start != "shared":
@@ -59,16 +58,37 @@ class Priming(_Unrecorded):
                 entries[mark] = None if mark.exists() else Entry(self._primer(trial), self, caches)
         for entry in filter(None, entries.values()):
             if entry.caches and entry.trial.start != "shared":
-                shutil.rmtree(entry.caches.tuned, ignore_errors=True)
-                entry.caches.tuned.mkdir(parents=True)
+                _empty(entry.caches.tuned)
         return sorted(
             filter(None, entries.values()), key=lambda entry: (id(entry.trial.variant), entry.trial.case.name)
         )
 
     def finished(self, entry: Entry, outcome: Outcome) -> None:
-        if entry.caches and outcome.status in ("ok", "skipped"):
-            (mark := _mark(entry.trial, entry.caches)).parent.mkdir(parents=True, exist_ok=True)
+        caches = entry.caches
+        assert caches
+        if caches not in self._tuned_in_a_crowd and self._may_hold_a_choice(entry.trial, caches):
+            self._tuned_in_a_crowd.add(caches)
+            _empty(caches.tuned)
+        elif outcome.status in ("ok", "skipped"):
+            (mark := _mark(entry.trial, caches)).parent.mkdir(parents=True, exist_ok=True)
             mark.touch()
+
+    def to_repeat_alone(self, finished: Sequence[Entry]) -> list[Entry]:
+        """Other runs on the GPU can mislead a tuner, and a timed trial would launch the config that it stored."""
+        return [entry for entry in finished if entry.purpose is self and entry.caches in self._tuned_in_a_crowd]
+
+    def _may_hold_a_choice(self, trial: Trial, caches: Caches) -> bool:
+        """Each library stores choices in its own way, so any file counts. A timed session uses none of them."""
+        if self._context.device == "cpu" or trial.start == "shared" or trial.suite.kind == "native":
+            return False
+        return any(path.is_file() for path in caches.tuned.rglob("*"))
+
+    def _tunes_anew(self, trial: Trial) -> bool:
+        """A sanitizer must see every config that a tuner tries, and a timed session chooses with the GPU to itself."""
+        shared, timed = trial.start == "shared", self._context.request.timed
+        if trial.variant.traits.sanitizer:
+            return shared or not timed
+        return shared and timed and self._context.device != "cpu"
 
     def _primed_caches(self, trial: Trial) -> Caches | None:
         suite, variant, case = trial.suite, trial.variant, trial.case
@@ -108,6 +128,11 @@ class Priming(_Unrecorded):
 
 def _mark(trial: Trial, caches: Caches) -> Path:
     return caches.tuned / "primed" / digest(trial.case.name, trial.case.digest)
+
+
+def _empty(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
 
 
 @dataclass

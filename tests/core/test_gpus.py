@@ -55,7 +55,7 @@ def test_a_lost_workers_wrapper_has_time_to_say_why(tmp_path):
 
 
 def test_only_an_untimed_sanitizer_may_tune_briefly(tmp_path):
-    tells = "import sys; print(sys._getframe(1).f_locals['self'].runtime.task.only_verdict)"
+    tells = "import sys; print(sys._getframe(1).f_locals['self'].runtime.task.tunes_briefly)"
     write(tmp_path, {"tells.py": tells, "mine.py": SANITIZER})
     arguments = ("run", "--suite", "tells.py", "--tool", "baseline", "--tool", "./mine.py", "--repeats", 1)
     for jobs, brief in ((1, set()), (2, {"mine"})):

@@ -71,6 +71,19 @@ def test_a_cache_whose_priming_failed_is_primed_again(tmp_path):
     assert [(row["status"], row["compilations"]) for row in run(tmp_path, *options)] == [("ok", 0)]
 
 
+@pytest.mark.parametrize("start", ["shared", "warm"])
+def test_a_tuner_that_stores_its_choice_has_made_it_before_the_timed_span(tmp_path, start):
+    tuned = """
+        import torch, triton, _kernel
+        configs = [triton.Config({"size": size}) for size in (64, 128)]
+        copy = triton.autotune(configs, key=[], cache_results=True)(_kernel.copy)
+        def test_it(): copy[(1,)](torch.ones(128, device="cuda"), torch.zeros(128, device="cuda"))
+    """
+    write(tmp_path / "suite", {"test_tuned.py": tuned})
+    runs = run(tmp_path, "--suite", "suite/test_tuned.py", "--repeats", 2, "--start", start)
+    assert [(row["status"], row["launches"], row["compilations"]) for row in runs] == [("ok", 1, 0)] * 2
+
+
 def test_each_kernel_timer_times_each_launch_of_its_own_test(tmp_path):
     configs = """[
         { tool = "kernel-time", levels.method = ["cupti", "cuda-events"] },

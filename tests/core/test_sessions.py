@@ -366,23 +366,3 @@ def test_a_gpus_libraries_cost_no_session_while_the_host_has_room(
 def test_the_host_runs_short_when_half_of_its_memory_is_taken():
     host = psutil.virtual_memory()
     assert memory._host_runs_short() == (host.available < host.total // 2)
-
-
-def test_only_priming_before_a_rehearsal_may_tune_briefly_and_never_to_store_a_choice(tmp_path):
-    primed_on_a_cpu = """
-        import sys
-        from kerneltrials.harness.api import Tool
-        if suites := sys.modules.get("kerneltrials.harness.suites.python.suite"):
-            suites.PythonSuite.cache_key = lambda *_: "synthetic"
-        class Mine(Tool): name = "mine"
-        TOOL = Mine()
-    """
-    tests = """
-        import _note
-        def test_it(pytestconfig):
-            [plugin] = [each for each in pytestconfig.pluginmanager.get_plugins() if hasattr(each, "_passed")]
-            _note.note(*map(plugin._process.runtime._may_tune_briefly, (False, True)))
-    """
-    write(tmp_path, {"mine.py": primed_on_a_cpu})
-    _, notes = run(tmp_path, {"test_a.py": tests}, "--tool", "./mine.py", "--repeats", 1)
-    assert [words for _, *words in notes if words != ["imported"]] == [[True, False], [False, False], [False, False]]

@@ -15,7 +15,7 @@ SCRIPT = """
 
     launches, answers = stand_in_gpu.install(), {}
     tuning.keep_results_apart()
-    tuning.tune_briefly(lambda stores_choice: brief and not stores_choice, lambda: None)
+    tuning.tune_briefly(lambda: brief, lambda: None)
 
     def timer(times):
         return lambda launch, quantiles: [[launch() for _ in range(times)] and 1.0] * 3
@@ -39,7 +39,7 @@ SCRIPT = """
     tune("brief")
     tune("brief in place of durations", warmup=5, rep=10)
     os.environ["KERNELTRIALS_TUNING"] = "third"
-    tune("in full to be stored", cache_results=True)
+    tune("brief and stored", cache_results=True)
     tune("own timer", do_bench=timer(3))
     print(json.dumps(answers))
 """
@@ -55,7 +55,7 @@ def test_stored_results_stay_out_of_the_kernel_cache_and_a_brief_tuner_launches_
         "another command": [20, 21],
         "brief": [8, 9],
         "brief in place of durations": [8, 9],
-        "in full to be stored": [20, 21],
+        "brief and stored": [8, 9],
         "own timer": [3, 4],
     }
     folders = {pattern: {file.relative_to(tmp_path).parts[0] for file in tmp_path.rglob(pattern)} for pattern in KINDS}

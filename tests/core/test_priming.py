@@ -1,0 +1,59 @@
+"""Which run's tuning a timed trial gets, on a synthetic GPU and with a synthetic tuner."""
+
+import json
+
+from support import fake_gpus, kerneltrials, write
+
+# Only cases that import a package are primed, and these could not import torch on a synthetic GPU.
+PRIMES_ANYTHING = """
+    import sys
+    from kerneltrials.harness.api import Tool
+    if suites := sys.modules.get("kerneltrials.harness.suites.python.suite"):
+        suites.PythonSuite.cache_key = lambda *_: "synthetic"
+    class Mine(Tool): name = "mine"
+    TOOL = Mine()
+"""
+TUNER = """
+    import gc, json, os, pathlib, time
+
+    def run(name, stores=True):
+        began, choice = time.monotonic(), pathlib.Path(os.environ["KERNELTRIALS_TUNING"], name)
+        gc.unfreeze()
+        [task] = [each.task for each in gc.get_objects() if type(each).__name__ == "Runtime"]
+        note = {"name": name, "tunes": not choice.exists(), "briefly": task.tunes_briefly, "timed": task.timed}
+        if stores:
+            choice.parent.mkdir(parents=True, exist_ok=True)
+            choice.touch()
+        time.sleep(0.2)
+        with open(os.environ["NOTES"], "a") as file:
+            print(json.dumps(note | {"began": began, "ended": time.monotonic()}), file=file)
+"""
+
+
+def notes_of(folder, cases, *options):
+    write(folder, {"mine.py": PRIMES_ANYTHING, "suite/_tuner.py": TUNER, **cases})
+    environment = fake_gpus(folder) | {"NOTES": str(folder / "notes")}
+    done = kerneltrials("run", "--suite", "suite", "--tool", "./mine.py", *options, cwd=folder, env=environment)
+    assert done.returncode == 0, done.stdout
+    return [json.loads(line) for line in (folder / "notes").read_text().splitlines()]
+
+
+def test_a_script_that_stores_a_choice_makes_it_again_with_the_gpu_to_itself(tmp_path):
+    cases = {
+        f"suite/{name}.py": f"import _tuner; _tuner.run({name!r}, {name != 'plain'})" for name in ("a", "b", "plain")
+    }
+    notes = notes_of(tmp_path, cases, "--repeats", 1)
+    assert not any(note["briefly"] for note in notes)
+    assert [note["timed"] for note in notes if note["name"] == "plain"] == [False, True]
+    for name in "ab":
+        _, chosen, timed = (note for note in notes if note["name"] == name)
+        assert (chosen["tunes"], chosen["timed"], timed["tunes"], timed["timed"]) == (True, False, False, True)
+        assert [note for note in notes if note["began"] < chosen["ended"] and chosen["began"] < note["ended"]] == [
+            chosen
+        ]
+
+
+def test_a_timed_session_makes_its_own_choice_while_it_rehearses(tmp_path):
+    notes = notes_of(tmp_path, {"suite/test_a.py": "import _tuner\ndef test_a(): _tuner.run('a')"}, "--repeats", 2)
+    primed, rehearsed, timed = (True, True, False), (True, False, True), (False, False, True)
+    assert [(note["tunes"], note["briefly"], note["timed"]) for note in notes] == [primed, rehearsed, timed, timed]
