@@ -81,6 +81,13 @@ class Trial:
     def name(self) -> str:
         return f"{self.identity}-{self.repeat}"
 
+    def tunes_anew(self, times_count: bool) -> bool:
+        """Tell whether it starts with no tuning results, and leaves none that a later command will use.
+
+        A timed session must choose with the GPU to itself, and a sanitizer must see every config that a tuner tries.
+        """
+        return self.start == "shared" if times_count else self.variant.traits.sanitizer
+
 
 @dataclass(frozen=True)
 class Plan:

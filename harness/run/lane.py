@@ -172,18 +172,12 @@ class Lane:
     def _completed(self, job: Job, entry: Entry) -> Job:
         if job.task is None:
             return job
-        trial, times_count = entry.trial, self._site.context.request.timed
-        only_verdict = trial.variant.traits.sanitizer and not times_count
-        primes_a_session = trial.start == "shared" and times_count and not self._rules.timed
-        task = replace(
-            job.task,
-            seed=trial.case.seed(trial.repeat),
-            timed=self._rules.timed,
-            tunes_briefly=only_verdict or primes_a_session,
-        )
+        trial, timed = entry.trial, self._rules.timed
+        briefly = not timed and trial.tunes_anew(self._site.context.request.timed)
+        task = replace(job.task, seed=trial.case.seed(trial.repeat), timed=timed, tunes_briefly=briefly)
         if trial.start == "shared" and not entry.last_try:
             following = None if entry.retried else self._queues.following(self._index, trial)
-            task = replace(task, following=following.case.test if following else None, rehearse=self._rules.timed)
+            task = replace(task, following=following.case.test if following else None, rehearse=timed)
         return replace(job, task=task)
 
     def _finish(self, each: _Opened, again: list[Entry], crowded: bool) -> None:

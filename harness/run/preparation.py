@@ -39,8 +39,9 @@ class Priming(_Unrecorded):
     def caches(self, trial: Trial) -> Caches | None:
         suite, variant, context = trial.suite, trial.variant, self._context
         primed = self._primed_caches(trial)
+        tunes_anew = trial.tunes_anew(context.request.timed)
         if suite.kind == "native" or (
-            primed and not self._tunes_anew(trial) and variant.config.levels.get("compile_cache") != "off"
+            primed and not tunes_anew and variant.config.levels.get("compile_cache") != "off"
         ):
             return primed
         if primed is None and trial.start != "shared":
@@ -66,7 +67,7 @@ class Priming(_Unrecorded):
     def finished(self, entry: Entry, outcome: Outcome) -> None:
         caches = entry.caches
         assert caches
-        if caches not in self._tuned_in_a_crowd and self._may_hold_a_choice(entry.trial, caches):
+        if caches not in self._tuned_in_a_crowd and _may_hold_a_choice(entry.trial, caches):
             self._tuned_in_a_crowd.add(caches)
             _empty(caches.tuned)
         elif outcome.status in ("ok", "skipped"):
@@ -75,20 +76,7 @@ class Priming(_Unrecorded):
 
     def to_repeat_alone(self, finished: Sequence[Entry]) -> list[Entry]:
         """Other runs on the GPU can mislead a tuner, and a timed trial would launch the config that it stored."""
-        return [entry for entry in finished if entry.purpose is self and entry.caches in self._tuned_in_a_crowd]
-
-    def _may_hold_a_choice(self, trial: Trial, caches: Caches) -> bool:
-        """Each library stores choices in its own way, so any file counts. A timed session uses none of them."""
-        if self._context.device == "cpu" or trial.start == "shared" or trial.suite.kind == "native":
-            return False
-        return any(path.is_file() for path in caches.tuned.rglob("*"))
-
-    def _tunes_anew(self, trial: Trial) -> bool:
-        """A sanitizer must see every config that a tuner tries, and a timed session chooses with the GPU to itself."""
-        shared, timed = trial.start == "shared", self._context.request.timed
-        if trial.variant.traits.sanitizer:
-            return shared or not timed
-        return shared and timed and self._context.device != "cpu"
+        return [entry for entry in finished if entry.caches in self._tuned_in_a_crowd]
 
     def _primed_caches(self, trial: Trial) -> Caches | None:
         suite, variant, case = trial.suite, trial.variant, trial.case
@@ -128,6 +116,13 @@ class Priming(_Unrecorded):
 
 def _mark(trial: Trial, caches: Caches) -> Path:
     return caches.tuned / "primed" / digest(trial.case.name, trial.case.digest)
+
+
+def _may_hold_a_choice(trial: Trial, caches: Caches) -> bool:
+    """Each library stores choices in its own way, so any file counts. A timed session uses none of them."""
+    if trial.start == "shared" or trial.suite.kind == "native":
+        return False
+    return any(path.is_file() for path in caches.tuned.rglob("*"))
 
 
 def _empty(folder: Path) -> None:
