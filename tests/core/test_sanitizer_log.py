@@ -35,6 +35,20 @@ def test_six_threads_on_one_line_are_one_finding():
             Finding("uninitialised read", "add", "/my kérnels/a.py", 9),
         ),
         (
+            [
+                "Host API memory access error at host access to 0x7f5bb0800620 of size 32 bytes",
+                "    Uninitialized access to 0x7f5bb0800620 on access by cudaMemcpy source",
+            ],
+            Finding("uninitialised read"),
+        ),
+        (
+            [
+                "Host API memory access error at host access to 0x7f5bb0800620 of size 32 bytes",
+                "    Invalid range on access by cudaMemcpy source",
+            ],
+            Finding("invalid copy"),
+        ),
+        (
             ["Error: Race reported between Write access at sum(int *)+0x50 in sum.cu:7"],
             Finding("race", "sum(int *)", "sum.cu", 7),
         ),

@@ -16,7 +16,7 @@ _PLACE = re.compile(
 )
 _KINDS = {
     r"Invalid __\w+__ (read|write|atomic)": "invalid {}",
-    r"Uninitialized .*memory|Host API uninitialized": "uninitialised read",
+    r"Uninitialized (?:.*memory|access)|Host API uninitialized": "uninitialised read",
     r"(?:Error|Warning): Race reported|.*[Hh]azard detected": "race",
     r"Barrier error": "barrier error",
     r"Host API memory access error": "invalid copy",
@@ -51,6 +51,8 @@ def read_log(path: Path) -> SanitizerLog:
         for raw in chain(file, [""]):
             line = raw.removeprefix(_PREFIX).rstrip()
             if heading is not None:
+                if line.lstrip().startswith("Uninitialized access"):
+                    heading = line.lstrip()  # A copy of unwritten memory has the same heading as a copy out of bounds.
                 # The place, if a report has one, is on its heading or the next line.
                 place = _PLACE.search(heading) if "Race reported" in heading else _PLACE.match(line.strip())
                 _take(heading, place, log, found)
