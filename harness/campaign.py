@@ -113,10 +113,11 @@ def _carry_out(plan: Plan, executor: Executor, campaign: Writer, listener: Liste
 
 def _execute(plan: Plan, executor: Executor, pending: Sequence[Pending], recorder: Recorder) -> None:
     """Go suite by suite, so that only one suite's workers are in memory."""
-    for found in plan.found:
-        if own := [each for each in pending if each.trial.suite is found.suite]:
-            _build([each.trial for each in own], executor)
-            executor.execute(own, recorder)
+    by_suite = [own for found in plan.found if (own := [each for each in pending if each.trial.suite is found.suite])]
+    for own in by_suite:  # Builds that cannot be used must say so now, and not after hours of other suites.
+        _build([each.trial for each in own], executor)
+    for own in by_suite:
+        executor.execute(own, recorder)
 
 
 def _build(trials: Sequence[Trial], executor: Executor) -> None:

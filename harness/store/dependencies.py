@@ -103,7 +103,7 @@ class Dependencies:
     def _set_of(self, reads: Reads) -> InputSet:
         base = set((find_python(reads.python) if reads.python else self._python).path)
         entries = {}
-        for kind, name, search in reads.inputs:
+        for kind, name, search in self._spelled_out(reads.inputs):
             if not (kind == "variable" and _OF_THE_SESSION.fullmatch(name)):
                 path = tuple(dict.fromkeys(_PYTHON if entry in base else self._stored(entry) for entry in search))
                 key = (kind, self._stored(name), path)
@@ -116,6 +116,16 @@ class Dependencies:
             made["python"] = reads.python
         made["set"] = digest(made)
         return made
+
+    def _spelled_out(self, inputs: Sequence[Input]) -> Iterator[Input]:
+        """Put each variable of a group before the group, so that a change to one of them can be named."""
+        for each in inputs:
+            if each.kind == "variables":
+                yield from (Input("variable", name) for name in self._group(each.name))
+            yield each
+
+    def _group(self, name: str) -> list[str]:
+        return sorted(each for each in self._environment if each.startswith("" if name == "*" else NATIVE_VARIABLES))
 
     def _own_change(self, inputs: InputSet) -> str | None:
         for kind, name, was, search in inputs["entries"]:
@@ -147,8 +157,7 @@ class Dependencies:
             case "variable":
                 return self._values([name])
             case "variables":
-                prefixes = "" if name == "*" else NATIVE_VARIABLES
-                return self._values([each for each in self._environment if each.startswith(prefixes)])
+                return self._values(self._group(name))
         # A program reads its variables unseen, but it must hold their names.
         text = Path(path).read_bytes() if os.path.isfile(path) else os.fsencode(name)  # noqa: PTH113
         return self._values([each for each in self._environment if os.fsencode(each) in text])
@@ -183,7 +192,7 @@ _CHANGES = {
     "data": "a data file of the project has changed",
     "module": "the module {} is now found elsewhere",
     "variable": "the variable {} has changed",
-    "variables": "a variable that it may read unseen has changed",
+    "variables": "a new variable is set, which it may read unseen",
     "named variables": "a variable that {} names has changed",
 }
 

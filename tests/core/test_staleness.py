@@ -154,6 +154,18 @@ def test_a_program_runs_again_when_a_variable_that_it_names_changes(tmp_path):
         assert [row["exit_code"] for row in rows(tmp_path / "out")] == [int(status)]
 
 
+def test_a_librarys_variable_is_named_when_it_makes_trials_run_again(tmp_path):
+    write(tmp_path, {"suite.toml": 'programs.a.run = "true"'})
+    for variables, reason in (
+        ({"LD_LIBRARY_PATH": "/one"}, ""),
+        ({"LD_LIBRARY_PATH": "/other"}, "again: the variable LD_LIBRARY_PATH has changed"),
+        ({"LD_LIBRARY_PATH": "/other", "OMP_DYNAMIC": "true"}, "again: a new variable is set"),
+    ):
+        said = kerneltrials("run", "--suite", "suite.toml", "--repeats", 1, cwd=tmp_path, env=variables).stdout
+        assert "1 to run" in said
+        assert reason in said
+
+
 def test_an_edited_wrapper_or_canary_runs_again_and_labels_do_not(tmp_path):
     experiment = (
         'suites = "suite"\nrepeats = 1\ntools.mine = { prefix = "sh wrap.sh", findings = "BUG", canary = "bug.py" }'

@@ -90,3 +90,18 @@ def test_a_build_that_prints_its_environment_leaves_no_secret(project, monkeypat
     kept = b"".join(file.read_bytes() for file in Path("out").rglob("*") if file.is_file())
     assert b"SSHPASS=*******" in kept
     assert b"hunter2" not in kept
+
+
+def test_builds_that_cannot_be_compared_stop_the_campaign_before_any_suite_runs(project):
+    experiment = """
+        suites = ["./first.toml", "./demo.toml"]
+        configs = [{ levels = { mode = "aot" } }, { levels = { mode = "proteus" }, suites = "demo" }]
+    """
+    write(project, {"both.toml": experiment, "first.toml": 'programs.plain.run = "true"'})
+    for mode, version in (("aot", "1.0"), ("proteus", "2.0")):
+        (write(project, {"cc": f"#!/bin/sh\necho cc {version}"}) / "cc").chmod(0o755)
+        tools = ("--compiler", "./cc", "--proteus-path", "proteus", "--mode", mode)
+        kerneltrials("run", "--device", "cpu", "--suite", "demo.toml", "--builds", "builds", "--build-only", *tools)
+    done = kerneltrials("run", "both.toml", "--device", "cpu", "--builds", "builds", "--out", "out")
+    assert (done.returncode, "different compilers" in done.stderr) == (2, True), done.stderr
+    assert not list(Path("out").glob("logs/*"))
