@@ -3,7 +3,7 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 
@@ -60,22 +60,30 @@ def make(request: Request, out: Path, per_kernel: int, run: RunCampaign) -> Made
     parents = _clean_parents(checked, made)
     catalogue = _candidates(checked, parents, files, per_kernel)
 
-    def referee(heading: str, name: str, request: Request) -> dict[str, TrialRecord]:
+    def referee(heading: str, name: str, request: Request, mutants: Collection[StoredMutant]) -> dict[str, TrialRecord]:
+        if not mutants:
+            return {}
         folder = work / f"{name}-mutants"
-        write_suite(folder, _spec(suite, folder), catalogue.model_copy(update={"mutants": tuple(made.mutants)}))
+        write_suite(folder, _spec(suite, folder), catalogue.model_copy(update={"mutants": tuple(mutants)}))
         every_case = replace(request, selections=(), pattern=None, marks=None, pytest_args=(), sample=None)
         summary = run(heading, replace(every_case, suites=(str(folder),), out=work / name))
         return {record["run"]["case"]: record for record in summary.records}
 
     made.mutants = catalogue.mutants
-    records = referee("Labelling the mutants", "labelled", request) if made.mutants else {}
+    records = referee("Labelling the mutants", "labelled", request, made.mutants)
     _label(made, records, files)
     # The referee lets a load read the storage around its view. A tool that objects to that has raised no false alarm.
     made.unproven = [each for each in made.mutants if not each.bug and parents[each.parent].has_views]
     made.mutants = [each for each in made.mutants if each not in made.unproven]
-    if made.mutants and catalogue.device != "cpu":
+    if catalogue.device != "cpu":
         on_cpu = replace(request, device="cpu", timeout_s=_INTERPRETING_S)
-        _cross_check(made, records, referee("Cross-checking under the interpreter", "interpreted", on_cpu), files)
+        # Mutants of one parent are of one size, so one of them shows whether all would run out of time.
+        scouts = {mutant.parent: mutant for mutant in made.mutants}
+        sized = referee("Finding the mutants that the interpreter can run", "sized", on_cpu, scouts.values())
+        small = [each for each in made.mutants if sized[scouts[each.parent].name]["run"]["status"] != "timeout"]
+        _cross_check(
+            made, records, referee("Cross-checking under the interpreter", "interpreted", on_cpu, small), files
+        )
     if made.mutants:
         version = records[made.mutants[0].name]["run"].get("tool_version")
         labels = {"mutants": tuple(made.mutants), "referee": REFEREE, "referee_version": version}
@@ -161,6 +169,9 @@ def _cross_check(
     """A mutant on which the two forms differ has no label that can be trusted, and is left out."""
     kept = []
     for mutant in made.mutants:
+        if mutant.name not in interpreted:
+            kept.append(mutant)
+            continue
         other = labelled(mutant, interpreted[mutant.name], files)
         both_ended = all(records[mutant.name]["run"]["status"] == "ok" for records in (compiled, interpreted))
         if other and (difference := disagreement(mutant, other, both_ended)):

@@ -158,26 +158,40 @@ def test_the_suite_can_move_with_its_project_and_its_labels_reach_the_tables(mad
     assert f"another version of {LIBRARY}, which has changed" in refused.stderr
 
 
-def test_a_mutant_on_which_the_two_forms_disagree_is_left_out(made, monkeypatch):
-    """The stored CPU campaign stands in for a GPU's, and one of its findings is taken from the interpreter's."""
+def test_small_mutants_are_cross_checked_and_a_disagreement_is_left_out(made, monkeypatch):
+    """The stored CPU campaign stands in for a GPU's. The interpreter loses one finding, and one parent is too slow."""
     top, _ = made
     monkeypatch.chdir(top)
-    before, summaries = mutants_in(top / "mutants"), []
-    lost = next(each for each in before if each["bug"])
+    before, summaries, asked = mutants_in(top / "mutants"), [], []
+    lost = next(each for each in before if each["parent"] == PARENT)
 
     def run(heading, request):
-        if not heading.startswith("Cross"):
+        if request.timeout_s == 60:
             summaries.append(summary := campaign.run(request, Listener()))
             return replace(summary, plan=replace(summary.plan, platform=replace(summary.plan.platform, device="cuda")))
-        first, *others = sorted(summaries[-1].records, key=lambda record: record["run"]["case"])
-        return replace(summaries[-1], records=[{"run": first["run"] | {"verdict": "clean"}}, *others])
+        records = [each for each in summaries[-1].records if each["run"]["case"] in asked[-1]]
+        if len(records) == 2:
+            records = [
+                each if each["run"]["case"].startswith(PARENT) else {"run": each["run"] | {"status": "timeout"}}
+                for each in records
+            ]
+        else:
+            first, *others = sorted(records, key=lambda record: record["run"]["case"])
+            records = [{"run": first["run"] | {"verdict": "clean"}}, *others]
+        return replace(summaries[-1], records=records)
 
-    monkeypatch.setattr(making, "write_suite", lambda *_: None)
+    monkeypatch.setattr(
+        making, "write_suite", lambda *written: asked.append([each.name for each in written[2].mutants])
+    )
     request = Request(suites=("project/tests",), device="cpu", timeout_s=60, jobs="auto")
     result = making.make(request, top / "mutants", 12, run)
     [disagreement] = result.disagreements
     assert disagreement.endswith(f"compiled, {LIBRARY}:{lost['bug']['line']}; interpreted, clean")
-    assert [each.cross_checked for each in result.mutants] == [True] * (len(before) - 1)
+    assert [len(names) for names in asked[1:3]] == [2, 8]
+    assert [(each.parent == PARENT, each.cross_checked) for each in result.mutants] == [
+        *[(True, True)] * 7,
+        *[(False, False)] * 4,
+    ]
 
 
 @pytest.mark.parametrize(
