@@ -11,7 +11,7 @@ from kerneltrials.harness.results.errors import unknown
 
 from .loading import Campaign
 from .naming import STACK, build_title, setting, software_of, version_order
-from .series import Series
+from .series import Series, release_of
 
 THE_BASELINE = "the baseline"
 _OVERHEADS = ("run", "process", "kernels", "host_memory", "gpu_memory")
@@ -172,7 +172,8 @@ def _nearest(
         if other.tool == series.tool:
             own, theirs = series.levels_with("ablation", "variant"), other.levels_with("ablation", "variant")
         levels = [f"{name}={theirs[name]}" for name in sorted(own.keys() & theirs.keys()) if own[name] != theirs[name]]
-        return levels + software_of(other, [series], STACK)
+        release = {release_of(other.declared)} - {release_of(series.declared), ""}
+        return [*levels, *software_of(other, [series], STACK), *release]
 
     def distance(other: Series) -> tuple[object, ...]:
         clock = other.knows_origins != series.knows_origins, other.method != series.method

@@ -99,8 +99,9 @@ class Series:
 
     @property
     def settings(self) -> str:
-        """Configs with equal settings do the same, whatever their names, suites and start modes."""
-        return repr((self.tool, self.software, sorted(self.levels.items()), sorted(self.declared.environment.items())))
+        """Configs with equal settings do the same and were measured alike, whatever their names, suites and starts."""
+        levels, environment = sorted(self.levels.items()), sorted(self.declared.environment.items())
+        return repr((self.tool, self.software, release_of(self.declared), levels, environment))
 
 
 def release_of(declared: Declaration) -> str:

@@ -60,6 +60,23 @@ def test_machines_platforms_versions_starts_and_sources_never_pool(tmp_path):
     assert list(ratios(study, "process").ratio) == pytest.approx([8 / 4])  # from the cold trials alone
 
 
+def test_two_releases_share_no_baseline_and_no_mean(tmp_path):
+    def measured_by(release, simulation):
+        for config in ("baseline", "tool"):
+            simulation.declare(config, digest=release).session["versions"] = {"kerneltrials": release}
+        return simulation
+
+    old = measured_by("0.2.0", pair(0, 2, config_digest="0.2.0").add("b", "baseline", 1))
+    new = exact(1, config_digest="0.3.0").add("c", "baseline", 1).add("c", "tool", 8).add("b", "tool", 50)
+    study = study_of(tmp_path / "both", old, measured_by("0.3.0", new))
+    assert sorted(ratios(study).ratio) == pytest.approx([2, 8])
+    assert ratios(study).entry.nunique() == 2
+
+    alone = measured_by("0.3.0", exact(2, config_digest="0.3.0").add("b", "tool", 50))
+    notes = ratios(study_of(tmp_path / "borrowed", old, alone)).note
+    assert sorted(notes) == ["", "the nearest reference has kerneltrials 0.2"]
+
+
 def test_a_ratio_covers_equal_work_and_says_why_the_rest_is_left_out(tmp_path):
     simulation = pair().add("b", "baseline", 9).add("b", "tool", 9 * 12).add("alone", "tool", 1)
     spoilt = {
