@@ -23,7 +23,7 @@ Verdict = Literal["findings", "clean", "inconclusive", "tool_error"]
 Environment = Mapping[str, str]
 
 # Every stored trial is measured again when this changes. Raise it only when the way of measuring does.
-MEASUREMENT_VERSION = 4
+MEASUREMENT_VERSION = 5
 # Libraries read variables that start like this without telling Python.
 NATIVE_VARIABLES = (
     "OMP_",

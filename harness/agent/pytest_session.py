@@ -158,12 +158,12 @@ class _Session:
             self._tear_down_to(item)
             process.keeps_fixtures = self._always_keeps or self._holds_fixtures() or _may_use_wider_fixtures(item)
             is_new = not self._passed or (process.runtime.on_gpu and item not in self._passed)
-            modules = len(sys.modules)
+            first_uses = process.runtime.first_uses
             self._timed(item, item.parent)
             went_well = not (process.result.code or process.result.skipped)
             if went_well:
                 self._passed.add(item)
-            if process.task.rehearse and went_well and (is_new or len(sys.modules) > modules):
+            if process.task.rehearse and went_well and (is_new or process.runtime.first_uses != first_uses):
                 print("kerneltrials: that was a rehearsal, which paid for first uses. The timed run follows.")
                 process.begin_again()
                 self._timed(item, item.parent)

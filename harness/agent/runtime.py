@@ -38,6 +38,7 @@ class Runtime:
         self.tool_error: str | None = None
         self.task = TaskRequest("script")  # A process that is given no task goes by the defaults.
         self._frozen_files: list[Any] = []
+        self._watch: Any = None
         self.launched: Callable[[], None] = lambda: None  # This is called as each launch begins.
 
     def import_all(self) -> None:
@@ -91,7 +92,7 @@ class Runtime:
                 from . import cpu
 
                 cpu.install(self.setup.redirect_cuda)
-            watch = triton_watch.TritonWatch(levels, device)
+            watch = self._watch = triton_watch.TritonWatch(levels, device)
             watch.launched = lambda: self.launched()
             self.probes = [watch, *(_probe_class(name)(levels, device) for name in self.setup.probes)]
             for probe in self.probes:
@@ -133,6 +134,11 @@ class Runtime:
             except Exception as error:
                 traceback.print_exc()
                 self.tool_error = self.tool_error or f"the probe {type(probe).__qualname__} raised {summary_of(error)}"
+
+    @property
+    def first_uses(self) -> tuple[int, int]:
+        """This changes when a module is imported or a kernel is loaded or tuned, as a repeat's own inputs can cause."""
+        return len(sys.modules), self._watch.first_uses if self._watch else 0
 
     @property
     def on_gpu(self) -> bool:

@@ -10,14 +10,17 @@ from typing import Any
 import numpy.random  # noqa: F401  # It is imported so that it is seeded.
 import triton
 from triton.runtime import interpreter
+from triton.runtime.autotuner import Autotuner
 
 from .messages import lasting_path
+from .patching import around
 from .probe import Probe
 
 
 class TritonWatch(Probe):
     launched: Callable[[], None]
     allows_compiling_in_threads = True
+    first_uses = 0  # This counts the kernels that the process has loaded, and the configs that its tuners have tried.
 
     def preload(self) -> None:
         self.begin()
@@ -37,6 +40,11 @@ class TritonWatch(Probe):
                 self.notes["interpreted"] -= 1
                 raise
 
+        @around(Autotuner, "_bench")
+        def tried(bench: Any, *arguments: Any, **options: Any) -> Any:
+            self.first_uses += 1
+            return bench(*arguments, **options)
+
         interpreter.InterpretedFunction.run = interpreted
         triton.knobs.runtime.launch_enter_hook.add(self._count_launch)
 
@@ -51,6 +59,7 @@ class TritonWatch(Probe):
         self.launched()
 
     def _compiled(self, **event: Any) -> None:
+        self.first_uses += 1
         if not event["cache_hit"]:
             seconds = event["times"].total / 1e6  # Another thread may run during this call, but not during the sums.
             self.notes["compilations"] += 1

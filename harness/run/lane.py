@@ -81,10 +81,13 @@ class Lane:
     def drain(self) -> None:
         try:
             while batch := self._take():
-                for again in self._run_batch(batch):
-                    self._run_batch([again])
+                self._run_to_the_end(batch)
         finally:
             self._keep_sessions(0)
+
+    def _run_to_the_end(self, batch: list[Entry]) -> None:
+        for again in self._run_batch(batch):
+            self._run_to_the_end([again])
 
     def _take(self) -> list[Entry]:
         taken: Counter[str] = Counter()
@@ -104,7 +107,7 @@ class Lane:
         return batch
 
     def _run_batch(self, batch: list[Entry]) -> list[Entry]:
-        """Return those whose failure may not be their own doing, and which have not been recorded."""
+        """Return those that have not been recorded, because their failure or their time may not be their own doing."""
         opened = [
             _Opened(each, self._isolation(each, batch[1:] != []), *each.purpose.places(each.trial)) for each in batch
         ]
@@ -195,6 +198,9 @@ class Lane:
             if queue is not None:
                 queue.append(_for_next_try(each, ending, outcome))
                 return
+        if self._rules.timed and not failed and _has_filled_its_cache(entry, outcome):
+            again.append(replace(_without_its_files(each, outcome), has_compiled=True))
+            return
         self._failures = (
             [*self._failures, entry.trial.name] if failed and ending and not outcome.reading.findings else []
         )
@@ -272,16 +278,33 @@ class Lane:
             raise DeviceLost(f"the {gpu.model} has stopped answering", failures)
 
 
-def _for_next_try(each: _Opened, ending: Ending, outcome: Outcome) -> Entry:
-    """A timed test tries again with a rehearsal, which gives it a time, unless it seems unable to run twice."""
+def _has_filled_its_cache(entry: Entry, outcome: Outcome) -> bool:
+    """Priming may have run out of time, or a repeat's inputs may need another kernel. A session rehearses by itself.
+
+    What compiles a second time does so in every run, and that is then a part of the case.
+    """
+    trial = entry.trial
+    is_cached = entry.caches is not None and trial.variant.config.levels.get("compile_cache") == "on"
+    return (
+        is_cached and trial.start != "shared" and not entry.has_compiled and bool(outcome.columns.get("compilations"))
+    )
+
+
+def _without_its_files(each: _Opened, outcome: Outcome) -> Entry:
+    """Return the entry for another run, which keeps the findings of this one."""
     if outcome.reading.findings:
         logs.set_aside(each.log, each.folder)
     # Secrets leave only a recorded trial's files, and the command may be stopped before this one's turn comes.
     each.clear_files()
-    earlier = list(dict.fromkeys([*each.entry.earlier, *outcome.reading.findings]))
+    return replace(each.entry, earlier=list(dict.fromkeys([*each.entry.earlier, *outcome.reading.findings])))
+
+
+def _for_next_try(each: _Opened, ending: Ending, outcome: Outcome) -> Entry:
+    """A timed test tries again with a rehearsal, which gives it a time, unless it seems unable to run twice."""
+    entry = _without_its_files(each, outcome)
     note = None if ending.was_alone else f"it passed alone, but not in a session ({outcome.detail})"
     rehearses = each.job and each.job.task and each.job.task.rehearse and not (ending.report and ending.report.repeated)
-    return replace(each.entry, retried=True, last_try=each.entry.retried or not rehearses, earlier=earlier, note=note)
+    return replace(entry, retried=True, last_try=entry.retried or not rehearses, note=note)
 
 
 def _refusal(error: Exception, log: Path) -> Outcome:

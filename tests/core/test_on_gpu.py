@@ -62,6 +62,14 @@ def test_a_timed_trial_compiles_only_with_the_cache_off(tmp_path, level, compila
     assert [(row["status"], row["launches"], row["compilations"]) for row in runs] == [("ok", 1, compilations)] * 4
 
 
+@pytest.mark.parametrize("start", ["shared", "warm"])
+def test_no_timed_trial_compiles_the_kernel_that_its_own_inputs_need(tmp_path, start):
+    drawn = "import random, _kernel\ndef test_it(): _kernel.run(1 << 12, 1 << random.randrange(12))"
+    write(tmp_path / "suite", {"test_drawn.py": drawn})
+    runs = run(tmp_path, "--suite", "suite/test_drawn.py", "--repeats", 4, "--start", start)
+    assert [(row["status"], row["compilations"]) for row in runs] == [("ok", 0)] * 4
+
+
 def test_a_cache_whose_priming_failed_is_primed_again(tmp_path):
     mended = tmp_path / "mended"
     write(tmp_path / "suite", {"a.py": f"import os, _kernel\nassert os.access({str(mended)!r}, 0)\n_kernel.run(1024)"})

@@ -1,8 +1,9 @@
-"""Which run's tuning a timed trial gets, on a synthetic GPU and with a synthetic tuner."""
+"""Which run pays for a timed trial's tuning and compiling. The GPU, the tuner and the compiler are synthetic."""
 
 import json
 
-from support import fake_gpus, kerneltrials, write
+import pytest
+from support import fake_gpus, kerneltrials, rows, write
 
 # Only cases that import a package are primed, and these could not import torch on a synthetic GPU.
 PRIMES_ANYTHING = """
@@ -57,3 +58,54 @@ def test_a_timed_session_makes_its_own_choice_while_it_rehearses(tmp_path):
     notes = notes_of(tmp_path, {"suite/test_a.py": "import _tuner\ndef test_a(): _tuner.run('a')"}, "--repeats", 2)
     primed, rehearsed, timed = (True, True, False), (True, False, True), (False, False, True)
     assert [(note["tunes"], note["briefly"], note["timed"]) for note in notes] == [primed, rehearsed, timed, timed]
+
+
+COMPILER = """
+    import os, pathlib, types, triton
+    loaded = set()
+
+    def launch(key):
+        if key not in loaded:
+            loaded.add(key)
+            stored = pathlib.Path(os.environ["TRITON_CACHE_DIR"], key)
+            was_stored = stored.exists()
+            stored.parent.mkdir(parents=True, exist_ok=True)
+            stored.touch()
+            triton.knobs.compilation.listener(cache_hit=was_stored, times=types.SimpleNamespace(total=1))
+            print("loaded a kernel")
+"""
+
+
+@pytest.mark.parametrize("start", ["shared", "warm"])
+def test_no_timed_trial_pays_for_a_kernel_that_only_its_own_inputs_need(tmp_path, start):
+    pytest.importorskip("triton")
+    tests = """
+        import random, uuid, _compiler
+        def test_drawn(): _compiler.launch(str(random.random()))
+        def test_always_new(): _compiler.launch(uuid.uuid4().hex)
+    """
+    write(tmp_path, {"mine.py": PRIMES_ANYTHING, "suite/_compiler.py": COMPILER, "suite/test_a.py": tests})
+    options = ("--tool", "baseline", "--tool", "./mine.py", "--device", "cpu", "--repeats", 3, "--start", start)
+    assert kerneltrials("run", "--suite", "suite", *options, "--out", "out", cwd=tmp_path).returncode == 0
+    runs = sorted(rows(tmp_path / "out"), key=lambda row: row["case"])
+    assert [row["compilations"] for row in runs] == [1] * 6 + [0] * 6
+    if start == "shared":
+        logs = [(tmp_path / "out" / row["log"]).read_text() for row in runs[6:]]
+        assert all(log.rstrip().endswith("The timed run follows.") for log in logs)
+
+
+def test_a_timed_session_rehearses_a_repeat_whose_inputs_need_tuning(tmp_path):
+    pytest.importorskip("triton")
+    test = """
+        import random, torch, triton, triton.language as tl
+
+        @triton.autotune([triton.Config({"size": size}) for size in (2, 4)], key=["value"])
+        @triton.jit
+        def fill(target, value, size: tl.constexpr):
+            tl.store(target + tl.arange(0, size), value)
+
+        def test_it(): fill[(1,)](torch.zeros(4), random.random())
+    """
+    write(tmp_path, {"suite/test_a.py": test})
+    kerneltrials("run", "--suite", "suite", "--device", "cpu", "--repeats", 3, "--out", "out", cwd=tmp_path)
+    assert [(row["status"], row["launches"]) for row in rows(tmp_path / "out")] == [("ok", 1)] * 3

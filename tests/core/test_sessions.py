@@ -366,3 +366,17 @@ def test_a_gpus_libraries_cost_no_session_while_the_host_has_room(
 def test_the_host_runs_short_when_half_of_its_memory_is_taken():
     host = psutil.virtual_memory()
     assert memory._host_runs_short() == (host.available < host.total // 2)
+
+
+def test_a_test_that_passes_only_as_the_first_run_of_its_process_is_stored(tmp_path):
+    tests = """
+        import pytest
+        ran = []
+        @pytest.mark.parametrize("number", range(5))
+        def test_it(number):
+            ran.append(1)
+            assert len(ran) == 1
+        def test_passes(): ran.append(1)
+    """
+    runs, _ = run(tmp_path, {"test_a.py": tests}, "--repeats", 2, "--seed", 1)
+    assert [row["status"] for row in runs] == ["ok"] * 12
