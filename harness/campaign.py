@@ -105,6 +105,8 @@ def _carry_out(plan: Plan, executor: Executor, campaign: Writer, listener: Liste
         ended_early = f"Stopped: {error}"
     finally:
         executor.close()
+    if not ended_early and (lost := [each.trial for each in pending if each.trial.name not in storing.answered]):
+        ended_early = f"A fault of kerneltrials left {lost[0].case.name} without a result"
     _clear_up(plan, campaign, pending if ended_early else (), redactor)
     stored = (campaign.history.records.get(trial.name) for trial in plan.trials)
     current = [record for record in stored if record and campaign.history.is_current(record)]

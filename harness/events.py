@@ -39,6 +39,7 @@ class Storing(Listener):
 
     def __init__(self, campaign: Writer, then: Listener) -> None:
         self.unstored: list[TrialRecord] = []
+        self.answered: set[str] = set()
         self._campaign, self._then = campaign, then
         self._measured = {_slot(each) for each in campaign.history.current() if not _is_refusal(each)}
 
@@ -56,6 +57,7 @@ class Storing(Listener):
         self._campaign.append(inputs)
 
     def finished(self, record: TrialRecord) -> None:
+        self.answered.add(record["run"]["trial"])
         if _is_refusal(record) and _slot(record) in self._measured:
             self.unstored.append(record)  # A tool that is missing today must not displace what it once measured.
         else:

@@ -23,6 +23,9 @@ def find_cases(suites: Sequence[Suite], experiment: ExperimentSpec, context: Con
     request, names = context.request, [suite.name for suite in suites]
     if strange := experiment.select.keys() - {"*", *names}:
         raise unknown("suite in the selection", strange.pop(), names)
+    sizes = experiment.sample if isinstance(experiment.sample, dict) else dict.fromkeys(names, experiment.sample)
+    if not request.suites and (strange := sizes.keys() - names):  # --suite may leave out some that it has sizes for.
+        raise unknown("suite in the sample", strange.pop(), names)
     entries = {suite.name: _entries(suite, experiment, context.device) for suite in suites}
     narrowed = bool(request.pattern or request.marks or request.pytest_args)
     unmatched = set() if narrowed else {entry for listed in entries.values() for entry in listed}
@@ -43,7 +46,7 @@ def find_cases(suites: Sequence[Suite], experiment: ExperimentSpec, context: Con
             cases = [
                 case for case in cases if holds(request.pattern or "", case.name) and holds(request.marks or "", "")
             ]
-        count = experiment.sample.get(suite.name) if isinstance(experiment.sample, dict) else experiment.sample
+        count = sizes.get(suite.name)
         cases = with_twins(sample(cases, count, seed) if count else cases, seen)
         found.append(Found(suite, cases, seen, not (listed or narrowed)))
     if unmatched:

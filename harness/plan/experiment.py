@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from ..inputs import AnyCase, OneOrMany, Spec, Variable
 from ..model import Device, Start
 from ..suites.expectation import Expectation, Globs
+from ..suites.names import shipped_name
 from ..tools.wrapper import WrapperSpec
 
 
@@ -23,6 +24,11 @@ def is_tool_file(text: str) -> bool:
     return text.strip().endswith(".py") or "/" in text
 
 
+def _by_shipped_name(sizes: dict[str, int]) -> dict[str, int]:
+    return {shipped_name(suite): size for suite, size in sizes.items()}
+
+
+Size = Annotated[int, Field(ge=1)]
 Level = Annotated[str, BeforeValidator(_as_level)]
 
 
@@ -48,7 +54,7 @@ class ExperimentSpec(Spec):
     repeats: int = Field(default=5, ge=1)
     timeout: float = Field(default=300, gt=0, allow_inf_nan=False)
     start: Annotated[Start, AnyCase] | None = None  # By default tests share sessions, and scripts start warm.
-    sample: Annotated[int, Field(ge=1)] | dict[str, Annotated[int, Field(ge=1)]] | None = None  # It counts by suite.
+    sample: Size | Annotated[dict[str, Size], AfterValidator(_by_shipped_name)] | None = None  # It counts by suite.
     reference: str | None = None  # A report's ratios are over this config.
     device: Annotated[Device, AnyCase] | None = None
     seed: int | None = None

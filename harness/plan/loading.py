@@ -93,7 +93,10 @@ def _without(spec: ExperimentSpec, absent: list[str]) -> ExperimentSpec:
         raise InputError(f"this image was built without {', '.join(spec.suites)}, so there is nothing to run")
     configs = tuple(config for config in spec.configs if not config.suites or set(config.suites) - set(absent))
     select = {suite: names for suite, names in spec.select.items() if suite not in absent}
-    return spec.model_copy(update={"suites": suites, "configs": configs, "select": select})
+    sample = spec.sample
+    if isinstance(sample, dict):
+        sample = {suite: size for suite, size in sample.items() if suite not in absent}
+    return spec.model_copy(update={"suites": suites, "configs": configs, "select": select, "sample": sample})
 
 
 def default_out(request: Request) -> Path:

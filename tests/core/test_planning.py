@@ -116,6 +116,17 @@ def test_an_included_experiments_configs_keep_to_its_suites(tmp_path):
     assert ("own" in builtin, "triton-sanitizer" in builtin) == (True, True)
 
 
+def test_a_sample_by_suite_refuses_a_name_that_is_no_suites(tmp_path):
+    def planned(sizes, *options):
+        write(tmp_path, {"e.toml": f'suites = ["builtin", "faults"]\nrepeats = 1\nsample = {{ {sizes} }}'})
+        done = kerneltrials("run", "e.toml", "--dry-run", "--device", "cpu", *options, cwd=tmp_path)
+        return done.stdout + done.stderr
+
+    assert "35 trials" in planned("BuiltIn = 3")
+    assert "3 trials" in planned("builtin = 3, faults = 1", "--suite", "builtin")
+    assert "suite in the sample 'builtn'" in planned("builtn = 3")
+
+
 def test_an_outcome_that_is_expected_at_one_level_is_not_excused_at_another(tmp_path):
     experiment = """
         suites = "a.py"
