@@ -118,9 +118,12 @@ class Dependencies:
         return made
 
     def _spelled_out(self, inputs: Sequence[Input]) -> Iterator[Input]:
-        """Put each variable of a group before the group, so that a change to one of them can be named."""
+        """Put each of the libraries' variables before their group, so that a change to one of them can be named.
+
+        The user's other variables share one digest, because that of a short value alone would give it away.
+        """
         for each in inputs:
-            if each.kind == "variables":
+            if each == Input("variables", ""):
                 yield from (Input("variable", name) for name in self._group(each.name))
             yield each
 
@@ -192,7 +195,7 @@ _CHANGES = {
     "data": "a data file of the project has changed",
     "module": "the module {} is now found elsewhere",
     "variable": "the variable {} has changed",
-    "variables": "a new variable is set, which it may read unseen",
+    "variables": "a new variable is set, or one that it may read unseen has changed",
     "named variables": "a variable that {} names has changed",
 }
 

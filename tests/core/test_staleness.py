@@ -166,6 +166,16 @@ def test_a_librarys_variable_is_named_when_it_makes_trials_run_again(tmp_path):
         assert reason in said
 
 
+def test_a_variable_that_only_a_subprocess_may_read_counts_but_is_not_stored_by_itself(tmp_path):
+    write(tmp_path, {"a.py": "import subprocess; subprocess.run(['sh', '-c', 'true'])"})
+    for code in ("1234", "5678"):
+        arguments = ("run", "--suite", "a.py", "--repeats", 1, "--out", "out")
+        said = kerneltrials(*arguments, cwd=tmp_path, env={"MY_DOOR": code}).stdout
+        assert "1 to run" in said
+    assert "one that it may read unseen has changed" in said
+    assert "MY_DOOR" not in (tmp_path / "out/journal/main.jsonl").read_text()
+
+
 def test_an_edited_wrapper_or_canary_runs_again_and_labels_do_not(tmp_path):
     experiment = (
         'suites = "suite"\nrepeats = 1\ntools.mine = { prefix = "sh wrap.sh", findings = "BUG", canary = "bug.py" }'
