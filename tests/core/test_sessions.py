@@ -380,3 +380,17 @@ def test_a_test_that_passes_only_as_the_first_run_of_its_process_is_stored(tmp_p
     """
     runs, _ = run(tmp_path, {"test_a.py": tests}, "--repeats", 2, "--seed", 1)
     assert [row["status"] for row in runs] == ["ok"] * 12
+
+
+def test_a_trial_that_is_left_without_a_result_fails_the_command(tmp_path):
+    drops_every_trial = """
+        import sys
+        from kerneltrials.harness.api import Tool
+        if executor := sys.modules.get("kerneltrials.harness.run.executor"):
+            executor.Executor.execute = lambda *_: None
+        class Mine(Tool): name = "mine"
+        TOOL = Mine()
+    """
+    write(tmp_path, {"mine.py": drops_every_trial, "a.py": ""})
+    done = kerneltrials("run", "--suite", "a.py", "--tool", "./mine.py", cwd=tmp_path)
+    assert (done.returncode, "left a.py without a result" in done.stdout) == (2, True)
