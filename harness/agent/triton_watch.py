@@ -43,13 +43,14 @@ class TritonWatch(Probe):
         @around(Autotuner, "_bench")
         def tried(bench: Any, *arguments: Any, **options: Any) -> Any:
             self.first_uses += 1
+            self.notes["tuned"] = True
             return bench(*arguments, **options)
 
         interpreter.InterpretedFunction.run = interpreted
         triton.knobs.runtime.launch_enter_hook.add(self._count_launch)
 
     def begin(self) -> None:
-        self.notes = {"launches": 0, "interpreted": 0, "compilations": 0, "compile_s": 0.0}
+        self.notes = {"launches": 0, "interpreted": 0, "compilations": 0, "compile_s": 0.0, "tuned": False}
         # Triton has one slot for a listener, and a tool may have taken it since the last trial.
         if (listener := triton.knobs.compilation.listener) != self._compiled:
             self._other_listener, triton.knobs.compilation.listener = listener, self._compiled

@@ -199,7 +199,7 @@ class Lane:
                 queue.append(_for_next_try(each, ending, outcome))
                 return
         if self._rules.timed and not failed and _has_filled_its_cache(entry, outcome):
-            again.append(replace(_without_its_files(each, outcome), has_compiled=True))
+            again.append(replace(_without_its_files(each, outcome), has_primed=True))
             return
         self._failures = (
             [*self._failures, entry.trial.name] if failed and ending and not outcome.reading.findings else []
@@ -281,13 +281,15 @@ class Lane:
 def _has_filled_its_cache(entry: Entry, outcome: Outcome) -> bool:
     """Priming may have run out of time, or a repeat's inputs may need another kernel. A session rehearses by itself.
 
-    What compiles a second time does so in every run, and that is then a part of the case.
+    What compiles a second time does so in every run, as does a tuner that stores nothing. Both are a part of the case.
     """
-    trial = entry.trial
-    is_cached = entry.caches is not None and trial.variant.config.levels.get("compile_cache") == "on"
-    return (
-        is_cached and trial.start != "shared" and not entry.has_compiled and bool(outcome.columns.get("compilations"))
-    )
+    trial, caches = entry.trial, entry.caches
+    if not caches or trial.variant.config.levels.get("compile_cache") != "on":
+        return False
+    if trial.start == "shared" or entry.has_primed:
+        return False
+    has_stored_a_choice = outcome.has_tuned and caches.has_choices(since=outcome.columns["started"])
+    return has_stored_a_choice or bool(outcome.columns.get("compilations"))
 
 
 def _without_its_files(each: _Opened, outcome: Outcome) -> Entry:

@@ -35,6 +35,7 @@ class Outcome:
     columns: dict[str, Any] = field(default_factory=dict)
     reads: Reads | None = None
     hit_limit: bool = False
+    has_tuned: bool = False
 
 
 def status_of(ending: Ending, job: Job) -> tuple[Status, str | None, int]:
@@ -80,7 +81,8 @@ def read_outcome(trial: Trial, job: Job, ending: Ending, caches: Caches, *, of_s
     reading.findings = list(dict.fromkeys(_located(each, trial.suite.root, caches) for each in reading.findings))
     reading.metrics += own.metrics
     columns = {"exit_code": code} | _measurements(ending, evidence) | own.columns | reading.columns
-    return Outcome(status, detail, reading, columns, ending.reads, ending.exit.stopped is not None)
+    has_tuned = any(notes["tuned"] for notes in evidence.probes.get(_WATCH, ()))
+    return Outcome(status, detail, reading, columns, ending.reads, ending.exit.stopped is not None, has_tuned)
 
 
 def verdict_of(outcome: Outcome, missed_canary: str | None) -> tuple[Verdict, str | None]:

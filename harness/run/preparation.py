@@ -119,10 +119,8 @@ def _mark(trial: Trial, caches: Caches) -> Path:
 
 
 def _may_hold_a_choice(trial: Trial, caches: Caches) -> bool:
-    """Each library stores choices in its own way, so any file counts. A timed session uses none of them."""
-    if trial.start == "shared" or trial.suite.kind == "native":
-        return False
-    return any(path.is_file() for path in caches.tuned.rglob("*"))
+    """A timed session uses no stored choice."""
+    return trial.start != "shared" and trial.suite.kind != "native" and caches.has_choices()
 
 
 def _empty(folder: Path) -> None:

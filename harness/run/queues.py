@@ -30,7 +30,7 @@ class Entry:
     canary: Path | None = None  # This script is run in place of the trial's case.
     retried: bool = False  # It has failed before, and gets a new process.
     last_try: bool = False  # It is not rehearsed, and its status stands.
-    has_compiled: bool = False  # An earlier run compiled kernels that priming had missed.
+    has_primed: bool = False  # An earlier run cached kernels or tuning results that priming had missed.
     earlier: Sequence[Finding] = ()  # An earlier run of the trial found these.
     note: str | None = None  # This says why it is being run again.
     gpu_index: int = 0

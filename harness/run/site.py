@@ -20,6 +20,10 @@ class Caches:
     compiled: Path  # This holds compiled kernels.
     tuned: Path  # This holds libraries' tuning results and generated code, which decide what is launched.
 
+    def has_choices(self, since: float = 0) -> bool:
+        """Each library stores what its tuners chose in its own way, so any file counts."""
+        return any(path.is_file() and path.stat().st_mtime >= since for path in self.tuned.rglob("*"))
+
 
 @dataclass(frozen=True)
 class Job:

@@ -82,10 +82,16 @@ def test_a_cache_whose_priming_failed_is_primed_again(tmp_path):
 @pytest.mark.parametrize("start", ["shared", "warm"])
 def test_a_tuner_that_stores_its_choice_has_made_it_before_the_timed_span(tmp_path, start):
     tuned = """
-        import torch, triton, _kernel
-        configs = [triton.Config({"size": size}) for size in (64, 128)]
-        copy = triton.autotune(configs, key=[], cache_results=True)(_kernel.copy)
-        def test_it(): copy[(1,)](torch.ones(128, device="cuda"), torch.zeros(128, device="cuda"))
+        import random, torch, triton, triton.language as tl
+
+        @triton.autotune([triton.Config({"size": size}) for size in (64, 128)], key=["length"], cache_results=True)
+        @triton.jit
+        def copy(source, target, length, size: tl.constexpr):
+            tl.store(target + tl.arange(0, size), tl.load(source + tl.arange(0, size)))
+
+        def test_it():
+            size = 128 * random.randrange(1, 1000)
+            copy[(1,)](torch.ones(size, device="cuda"), torch.zeros(size, device="cuda"), size)
     """
     write(tmp_path / "suite", {"test_tuned.py": tuned})
     runs = run(tmp_path, "--suite", "suite/test_tuned.py", "--repeats", 2, "--start", start)

@@ -109,3 +109,30 @@ def test_a_timed_session_rehearses_a_repeat_whose_inputs_need_tuning(tmp_path):
     write(tmp_path, {"suite/test_a.py": test})
     kerneltrials("run", "--suite", "suite", "--device", "cpu", "--repeats", 3, "--out", "out", cwd=tmp_path)
     assert [(row["status"], row["launches"]) for row in rows(tmp_path / "out")] == [("ok", 1)] * 3
+
+
+@pytest.mark.parametrize(("stores", "launches", "runs"), [(True, 1, 2), (False, 3, 1)])
+def test_a_timed_script_runs_again_only_if_its_tuner_stored_a_new_choice(tmp_path, stores, launches, runs):
+    pytest.importorskip("triton")
+    script = f"""
+        import os, pathlib, random, torch, triton, triton.language as tl
+
+        @triton.jit
+        def fill(target, size: tl.constexpr):
+            tl.store(target + tl.arange(0, size), 1)
+
+        choice = pathlib.Path(os.environ["KERNELTRIALS_TUNING"], key := str(random.random()))
+        sizes = (2,) if choice.exists() else (2, 4)
+        triton.autotune([triton.Config({{"size": size}}) for size in sizes], key=[])(fill)[(1,)](torch.zeros(4))
+        if {stores}:
+            choice.parent.mkdir(parents=True, exist_ok=True)
+            choice.touch()
+        with open(os.environ["NOTES"], "a") as file:
+            print(key, file=file)
+    """
+    write(tmp_path, {"mine.py": PRIMES_ANYTHING, "suite/a.py": script})
+    options = ("--tool", "./mine.py", "--device", "cpu", "--repeats", 3, "--out", "out")
+    kerneltrials("run", "--suite", "suite", *options, cwd=tmp_path, env={"NOTES": str(tmp_path / "notes")})
+    assert [(row["status"], row["launches"]) for row in rows(tmp_path / "out")] == [("ok", launches)] * 3
+    keys = (tmp_path / "notes").read_text().split()
+    assert keys.count(keys[-1]) == runs
