@@ -55,6 +55,15 @@ def check_builtins_and_constants():
     assert_close(applied(clamp, x), 64 * x.clamp(-1, 1))
 
 
+def check_integers_divided_by_zero():
+    @triton.jit
+    def quotient(x):
+        return 32 // x
+
+    x = torch.tensor([0, 5, 0, -5], dtype=torch.int32, device="cuda")
+    assert applied(quotient, x).tolist() == [-1, 6, -1, -6]
+
+
 def check_loops_count_in_the_type_of_their_bounds():
     @triton.jit
     def products(out, narrow, wide: tl.int64, scale, flag):

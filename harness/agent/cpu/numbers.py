@@ -142,6 +142,14 @@ def _in_one_bit(operate: Callable[..., Any], builder: Any, left: Any, right: Any
     return builder.create_xor(left, right) if are_truths else operate(builder, left, right)
 
 
+def _quotient(divide: Callable[..., Any], builder: Any, left: Any, right: Any) -> Any:
+    """An H100 sets every bit when it divides by zero. NumPy's zero would hide an address that then goes astray."""
+    result = divide(builder, left, right)
+    if isinstance(result, TensorHandle) and not right.data.all():  # triton-sanitizer passes symbols.
+        result.data = np.where(right.data, result.data, ~np.zeros_like(result.data))
+    return result
+
+
 def _clamp(clamp: Callable[..., Any], builder: Any, value: Any, low: Any, high: Any, propagated: Any) -> Any:
     if propagated == ir.PROPAGATE_NAN.ALL:
         return clamp(builder, value, low, high, propagated)
@@ -157,6 +165,8 @@ def install() -> None:
         around(InterpreterBuilder, name)(_elementwise)
     for name in ("create_add", "create_sub"):
         around(InterpreterBuilder, name)(_in_one_bit)
+    for name in ("create_sdiv", "create_udiv"):
+        around(InterpreterBuilder, name)(_quotient)
     around(InterpreterBuilder, "cast_impl")(_cast)
     around(InterpreterBuilder, "create_fp_to_fp")(_cast)
     around(InterpreterBuilder, "create_dot")(_dot)
