@@ -1,9 +1,13 @@
 """Turns what the referee recorded of a mutant into its label."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from ..results.records import TrialRecord
 from ..suites.mutants.catalogue import Bug, Files, StoredMutant
+
+Place = tuple[str, int]  # This is a file and a line.
 
 
 def labelled(mutant: StoredMutant, record: TrialRecord, files: Files) -> StoredMutant | None:
@@ -13,25 +17,21 @@ def labelled(mutant: StoredMutant, record: TrialRecord, files: Files) -> StoredM
     return mutant.model_copy(update={"bug": None}) if record["run"].get("verdict") == "clean" else None
 
 
-def disagreement(compiled: StoredMutant, interpreted: StoredMutant, both_ended: bool) -> str | None:
-    """A run that was cut short may not have reached every faulty line, so only then may the lines differ."""
-    first, second = (set(each.bug.places if each.bug else ()) for each in (compiled, interpreted))
-    if bool(first) == bool(second) and (first == second or not both_ended):
-        return None
-    sides = (", ".join(f"{file}:{line}" for file, line in sorted(places)) or "clean" for places in (first, second))
-    return "{}: compiled, {}; interpreted, {}".format(compiled.name, *sides)
+def strays(record: TrialRecord, files: Files) -> list[tuple[Place, Mapping[str, Any]]]:
+    """Return the findings of accesses that leave their tensors."""
+
+    def place(file: str, line: int) -> Place:
+        return files.name(path) if (path := files.find(file)) else Path(file).name, line
+
+    outside = (each for each in record.get("findings", ()) if {"bytes_outside", "file", "line"} <= each.keys())
+    return [(place(each["file"], each["line"]), each) for each in outside]
 
 
 def _bug(record: TrialRecord, files: Files) -> Bug | None:
-    def place(file: str, line: int) -> tuple[str, int]:
-        return files.name(path) if (path := files.find(file)) else Path(file).name, line
-
-    outside = [each for each in record.get("findings", ()) if {"bytes_outside", "file", "line"} <= each.keys()]
-    if not outside:
+    if not (found := strays(record, files)):
         return None
-    worst = max(outside, key=lambda each: (not each["in_storage"], abs(each["bytes_outside"])))
-    file, line = place(worst["file"], worst["line"])
-    places = tuple(sorted({place(each["file"], each["line"]) for each in outside}))
+    (file, line), worst = max(found, key=lambda each: (not each[1]["in_storage"], abs(each[1]["bytes_outside"])))
+    places = tuple(sorted({place for place, _ in found}))
     return Bug(
         file=file, line=line, bytes_outside=worst["bytes_outside"], in_storage=worst["in_storage"], places=places
     )

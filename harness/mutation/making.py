@@ -28,15 +28,20 @@ from ..suites.python.suite import PythonCase, PythonSuite
 from ..summary import Summary
 from ..tools import kernelcheck
 from . import census
+from .cross_check import answers, disagreement
 from .drawing import Coverage, draw
-from .labels import disagreement, labelled
+from .labels import labelled
 
 REFEREE = kernelcheck.TOOL.name
 WORK_FOLDER = ".labelling"  # Its campaigns let the command resume. Their logs quote source, so git ignores them.
 _INTERPRETING_S = 20.0  # A mutant that the interpreter finishes in this time is small enough to be cross-checked.
+_DRAWS = 24  # The interpreter tries this many random inputs before a disagreement counts.
 
 # This runs a campaign under a heading. It returns only if the campaign ran to its end.
 RunCampaign = Callable[[str, Request], Summary]
+Records = Mapping[str, Sequence[TrialRecord]]  # These are each mutant's repeats, by its name.
+# This runs mutants under a heading, in the campaign of the given name.
+Referee = Callable[[str, str, Request, Collection[StoredMutant]], Records]
 
 
 @dataclass
@@ -60,30 +65,26 @@ def make(request: Request, out: Path, per_kernel: int, run: RunCampaign) -> Made
     parents = _clean_parents(checked, made)
     catalogue = _candidates(checked, parents, files, per_kernel)
 
-    def referee(heading: str, name: str, request: Request, mutants: Collection[StoredMutant]) -> dict[str, TrialRecord]:
+    def referee(heading: str, name: str, request: Request, mutants: Collection[StoredMutant]) -> Records:
         if not mutants:
             return {}
         folder = work / f"{name}-mutants"
         write_suite(folder, _spec(suite, folder), catalogue.model_copy(update={"mutants": tuple(mutants)}))
         every_case = replace(request, selections=(), pattern=None, marks=None, pytest_args=(), sample=None)
         summary = run(heading, replace(every_case, suites=(str(folder),), out=work / name))
-        return {record["run"]["case"]: record for record in summary.records}
+        repeats = defaultdict(list)
+        for record in sorted(summary.records, key=lambda record: record["run"]["repeat"]):
+            repeats[record["run"]["case"]].append(record)
+        return repeats
 
     made.mutants = catalogue.mutants
-    records = referee("Labelling the mutants", "labelled", request, made.mutants)
+    records = {name: own for name, [own] in referee("Labelling the mutants", "labelled", request, made.mutants).items()}
     _label(made, records, files)
     # The referee lets a load read the storage around its view. A tool that objects to that has raised no false alarm.
     made.unproven = [each for each in made.mutants if not each.bug and parents[each.parent].has_views]
     made.mutants = [each for each in made.mutants if each not in made.unproven]
     if catalogue.device != "cpu":
-        on_cpu = replace(request, device="cpu", timeout_s=_INTERPRETING_S)
-        # Mutants of one parent are of one size, so one of them shows whether all would run out of time.
-        scouts = {mutant.parent: mutant for mutant in made.mutants}
-        sized = referee("Finding the mutants that the interpreter can run", "sized", on_cpu, scouts.values())
-        small = [each for each in made.mutants if sized[scouts[each.parent].name]["run"]["status"] != "timeout"]
-        _cross_check(
-            made, records, referee("Cross-checking under the interpreter", "interpreted", on_cpu, small), files
-        )
+        _cross_check(made, records, referee, replace(request, device="cpu", timeout_s=_INTERPRETING_S), files)
     if made.mutants:
         version = records[made.mutants[0].name]["run"].get("tool_version")
         labels = {"mutants": tuple(made.mutants), "referee": REFEREE, "referee_version": version}
@@ -164,18 +165,21 @@ def _label(made: Made, records: Mapping[str, TrialRecord], files: Files) -> None
 
 
 def _cross_check(
-    made: Made, compiled: Mapping[str, TrialRecord], interpreted: Mapping[str, TrialRecord], files: Files
+    made: Made, compiled: Mapping[str, TrialRecord], referee: Referee, on_cpu: Request, files: Files
 ) -> None:
     """A mutant on which the two forms differ has no label that can be trusted, and is left out."""
+    # Mutants of one parent are of one size, so one of them shows whether all would run out of time.
+    scouts = {mutant.parent: mutant for mutant in made.mutants}
+    sized = referee("Finding the mutants that the interpreter can run", "sized", on_cpu, scouts.values())
+    small = [each for each in made.mutants if sized[scouts[each.parent].name][0]["run"]["status"] != "timeout"]
+    interpreted = referee("Cross-checking under the interpreter", "interpreted", on_cpu, small)
+    doubted = [each for each in small if disagreement(compiled[each.name], interpreted[each.name], files)]
+    redrawn = referee("Trying other inputs where the two differ", "redrawn", replace(on_cpu, repeats=_DRAWS), doubted)
     kept = []
     for mutant in made.mutants:
-        if mutant.name not in interpreted:
-            kept.append(mutant)
-            continue
-        other = labelled(mutant, interpreted[mutant.name], files)
-        both_ended = all(records[mutant.name]["run"]["status"] == "ok" for records in (compiled, interpreted))
-        if other and (difference := disagreement(mutant, other, both_ended)):
+        runs = [*interpreted.get(mutant.name, ()), *redrawn.get(mutant.name, ())]
+        if difference := disagreement(compiled[mutant.name], runs, files):
             made.disagreements.append(difference)
         else:
-            kept.append(mutant.model_copy(update={"cross_checked": other is not None}))
+            kept.append(mutant.model_copy(update={"cross_checked": bool(answers(runs, files))}))
     made.mutants = kept

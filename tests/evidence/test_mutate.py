@@ -187,11 +187,20 @@ def test_small_mutants_are_cross_checked_and_a_disagreement_is_left_out(made, mo
     result = making.make(request, top / "mutants", 12, run)
     [disagreement] = result.disagreements
     assert disagreement.endswith(f"compiled, {LIBRARY}:{lost['bug']['line']}; interpreted, clean")
-    assert [len(names) for names in asked[1:3]] == [2, 8]
+    assert [len(names) for names in asked[1:4]] == [2, 8, 1]
     assert [(each.parent == PARENT, each.cross_checked) for each in result.mutants] == [
         *[(True, True)] * 7,
         *[(False, False)] * 4,
     ]
+
+
+def test_mutants_that_are_still_being_labelled_get_other_inputs_in_each_repeat(made, tmp_path):
+    options = ("--device", "cpu", "--repeats", 2, "-k", "loosened", "--out", tmp_path)
+    kerneltrials(
+        "run", "--suite", "mutants/.labelling/labelled-mutants", "--tool", "kernelcheck", *options, cwd=made[0]
+    )
+    drawn = {(run["repeat"], (tmp_path / run["log"]).read_text().partition("drawn")[2][:12]) for run in rows(tmp_path)}
+    assert len(drawn) == len({value for _, value in drawn}) == 2
 
 
 @pytest.mark.parametrize(

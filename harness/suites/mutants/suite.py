@@ -24,8 +24,8 @@ class MutantCase(Case):
     original: PythonCase  # This is the parent, with the mutant's edits.
 
     def seed(self, repeat: int) -> int:
-        """A label holds for the inputs with which it was made, so every repeat gets those."""
-        return self.original.seed(0)
+        """A label holds for the inputs with which it was made, so every repeat of a labelled case gets those."""
+        return self.original.seed(0 if self.labels["referee"] else repeat)
 
 
 class MutantSuite(Suite):
