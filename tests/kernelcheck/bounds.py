@@ -1,5 +1,6 @@
 """Scenarios of the first level. Each must come out the same on a GPU and under the interpreter."""
 
+import functools
 import sys
 import threading
 from pathlib import Path
@@ -208,6 +209,29 @@ def through_table(addresses, out, count):
     lanes = tl.arange(0, 8)
     source = tl.load(addresses + tl.program_id(0)).to(tl.pointer_type(tl.float32))
     tl.store(out + tl.program_id(0) * 8 + lanes, tl.load(source + lanes, lanes < count, 0.0))
+
+
+@triton.jit
+def sort_by_sign(source, positive, negative, flattens: tl.constexpr):
+    lanes = tl.arange(0, 64)
+    values = tl.load(source + lanes)
+    if flattens:
+        pointers = tl.reshape(tl.join(positive + lanes, negative + lanes), (128,), can_reorder=True)
+        mask = tl.reshape(tl.join(values > 0, values < 0), (128,), can_reorder=True)
+    else:
+        pointers = tl.cat(positive + lanes, negative + lanes, can_reorder=True)
+        mask = tl.cat(values > 0, values < 0, can_reorder=True)
+    tl.store(pointers, 1.0, mask)
+
+
+def scenario_lanes_that_may_be_reordered_keep_their_masks_and_their_tensors():
+    for flattens in (False, True):
+        source, positive, negative = ramp(64).int() - 40, 0 * ramp(64), 0 * ramp(40)
+        launch = functools.partial(sort_by_sign[(1,)], num_warps=1, flattens=flattens)
+        assert not found(functools.partial(launch, source, positive, negative))
+        assert (positive.tolist(), negative.tolist()) == ([0] * 41 + [1] * 23, [1] * 40)
+        overrun = functools.partial(launch, source - 2, positive, negative)
+        assert brief(found(overrun)) == [("invalid write", "negative", 8)]
 
 
 def scenario_a_stored_address_is_held_to_its_allocation():

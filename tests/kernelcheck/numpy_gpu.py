@@ -93,6 +93,8 @@ class Program:
                 return x[0]
             case "expand_dims" | "reshape":
                 return x[0].reshape(result.shape)
+            case "join":
+                return np.stack(x, axis=-1)
             case "trans":
                 return x[0].transpose(op.numbers("order"))
             case "bitcast":

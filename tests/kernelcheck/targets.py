@@ -10,7 +10,7 @@ import torch
 import triton
 import triton.language as tl
 from atomic_loads import relay
-from bounds import clear_next, ramp
+from bounds import clear_next, ramp, sort_by_sign
 from rig import trial
 from triton.backends.compiler import GPUTarget
 
@@ -130,6 +130,20 @@ def scenario_a_config_that_ptxas_refuses_with_checks_is_not_passed_over():
     numbers = torch.zeros(4, dtype=torch.int32)
     assert trial(lambda: launch(True)).doubt == "ptxas refused fill with its checks"
     assert trial(lambda: launch(False)).doubt is None
+
+
+@triton.jit
+def at_total(picks, out):
+    lanes = tl.arange(0, 16)
+    tl.store(out + tl.sum(tl.load(picks + 16 * lanes[:, None] + lanes[None, :])) + lanes, 1)
+
+
+def scenario_only_lanes_that_address_memory_lose_their_freedom_of_order():
+    on_a_new_card()
+    for flattens in (False, True):
+        built = sort_by_sign.warmup(ramp(64), ramp(64), ramp(64), flattens, grid=(1,))
+        assert not re.search(r"tt\.cat|allow_reorder", built.asm["ttgir"])
+    assert "allow_reorder" in at_total.warmup(ramp(256).int(), ramp(16), grid=(1,)).metadata.kernelcheck["ttir"]
 
 
 def scenario_checked_kernels_compile():

@@ -22,6 +22,7 @@ from ..patching import wrap
 from ..probe import source_digest
 from .flow import Flow
 from .instrument import Check, Instrumented, Parameter, Plan
+from .ordering import in_one_order
 from .proof import foreseeable
 
 _rebuilding: ContextVar[object] = ContextVar("rebuilding", default=None)  # Triton's stages do not see the source.
@@ -103,13 +104,15 @@ def _stage(
     else:
         ttir = _generic_form(optimise(module, metadata))
     try:
+        if ordered := in_one_order(ttir):
+            ttir = _generic_form(_parsed(ordered, context))
         flow = Flow(ttir)
         unforeseeable = tuple(number for number, access in enumerate(flow.accesses) if not foreseeable(flow, access))
         module = _instrumented(ttir, Plan(unforeseeable, (), uninitialised), context, options, metadata)
     except Exception as error:  # The kernel then runs as it is, and its case is not called clean.
         metadata["kernelcheck"] = f"{type(error).__name__}: {error}".splitlines()[0]
         return _parsed(ttir, context)
-    metadata["kernelcheck"]["rewritten"] |= has_descriptors
+    metadata["kernelcheck"]["rewritten"] |= has_descriptors or bool(ordered)
     return module
 
 

@@ -72,7 +72,7 @@ class Flow:
         op = pointer.owner
         if not isinstance(op, Op) or op.name not in (*MOVES, "tt.addptr", "tt.bitcast", "arith.select"):
             return []
-        return [] if "allow_reorder" in op.properties else [value for value in op.operands if value.is_pointer]
+        return [value for value in op.operands if value.is_pointer]
 
     def opaque_accesses(self) -> Iterator[Op]:
         """Yield the operations that may touch memory in a way that cannot be checked."""
