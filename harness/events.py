@@ -33,6 +33,9 @@ class Listener:
     def finished(self, record: TrialRecord) -> None:
         """A trial has ended."""
 
+    def spared(self, trial: Trial) -> None:
+        """A trial will not run, because an earlier repeat has left its case without a time."""
+
 
 class Storing(Listener):
     """Puts each event on disk, and then passes it on."""
@@ -40,6 +43,7 @@ class Storing(Listener):
     def __init__(self, campaign: Writer, then: Listener) -> None:
         self.unstored: list[TrialRecord] = []
         self.answered: set[str] = set()
+        self.not_needed: list[Trial] = []
         self._campaign, self._then = campaign, then
         self._measured = {_slot(each) for each in campaign.history.current() if not _is_refusal(each)}
 
@@ -63,6 +67,11 @@ class Storing(Listener):
         else:
             self._campaign.append(record)
         self._then.finished(record)
+
+    def spared(self, trial: Trial) -> None:
+        self.answered.add(trial.name)
+        self.not_needed.append(trial)
+        self._then.spared(trial)
 
 
 def _slot(record: TrialRecord) -> tuple[str, str, str]:

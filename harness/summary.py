@@ -18,6 +18,11 @@ class Summary:
     build_problems: Sequence[str] = ()
 
     @property
+    def spared(self) -> int:
+        """Count the trials without a result. If the run did not end early, they were not needed."""
+        return len({trial.name for trial in self.plan.trials} - {record["run"]["trial"] for record in self.records})
+
+    @property
     def exit_status(self) -> int:
         if self.ended_early:
             return INTERRUPTED if self.interrupted else 2

@@ -71,6 +71,10 @@ class Progress(Listener):
                 self._shown = now
                 self._show(f"{run['case']} under {run['config']}: {run.get('verdict') or run['status']}")
 
+    def spared(self, trial: Trial) -> None:
+        with self._lock:
+            self._total -= 1
+
     def _time_left(self) -> str:
         if self._began is None or self._done < 2:
             return "time left unknown"

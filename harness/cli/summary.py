@@ -23,6 +23,8 @@ def show_end(summary: Summary) -> None:
         say(f"{summary.ended_early}. Finished trials are kept; the same command goes on from here.")
     elif summary.exit_status == 2:
         say("No case ran: every trial was skipped or unavailable.")
+    elif summary.records and (spared := summary.spared):
+        say(f"Not run: {counted(spared, 'repeat')} of cases that had run out of time, or that a sanitizer broke on.")
 
 
 def show(records: Sequence[TrialRecord], campaign: Path, misses: Mapping[str, tuple[str, Sequence[str]]]) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..model import Case
-from ..results.records import Event, TrialRecord
+from ..results.records import Event, Run, TrialRecord
 from ..store.dependencies import Dependencies
 from ..store.history import History
 from ..suites.base import Suite
@@ -24,12 +24,12 @@ class Pending:
     trial: Trial
     reason: str | None = None  # This says why it runs again. A trial that has never run has none.
     inputs_changed: bool = False
-    earlier: TrialRecord | None = None  # A run of the very same work found something.
+    stored: TrialRecord | None = None  # This run of the very same work stands until it is replaced.
 
 
 def still_to_run(plan: Plan, history: History, dependencies: DependenciesOf) -> list[Pending]:
     before = {_place(record): record for record in history.records.values()}
-    pending = []
+    pending, without_a_time = [], set()
     for trial in plan.trials:
         if (record := history.records.get(trial.name)) is None:
             older = before.get((trial.suite.name, trial.case.name, trial.variant.config.name, trial.repeat))
@@ -37,10 +37,16 @@ def still_to_run(plan: Plan, history: History, dependencies: DependenciesOf) -> 
         elif change := dependencies(trial.suite).change(record.get("inputs", ())):
             pending.append(Pending(trial, change, inputs_changed=True))
         elif reason := _doubt(record, plan):
-            pending.append(
-                Pending(trial, reason, earlier=record if record["run"].get("verdict") == "findings" else None)
-            )
-    return pending
+            pending.append(Pending(trial, reason, stored=record))
+        elif plan.request.timed and rules_out_a_time(record["run"]):
+            without_a_time.add(trial.identity)
+    return [each for each in pending if each.stored or each.trial.identity not in without_a_time]
+
+
+def rules_out_a_time(run: Run) -> bool:
+    """A case has a time only if all its repeats do. After these slow endings the others are not run."""
+    is_counted = not (run["shared"] or run.get("disturbed"))
+    return is_counted and (run["status"] == "timeout" or run.get("verdict") == "tool_error")
 
 
 def limits(plan: Plan) -> list[float | None]:

@@ -121,7 +121,8 @@ class Lane:
             if self._rules.timed:
                 self._site.workers.settle()
             for each in opened:
-                self._finish(each, again, crowded=len(batch) > 1)
+                if not each.entry.purpose.spares(each.entry):
+                    self._finish(each, again, crowded=len(batch) > 1)
         finally:
             passing = [each.isolation for each in opened if each.entry.trial.start != "shared"]
             for isolation in passing:
@@ -205,6 +206,8 @@ class Lane:
             [*self._failures, entry.trial.name] if failed and ending and not outcome.reading.findings else []
         )
         entry.purpose.finished(entry, outcome)
+        if self._rules.timed and (outcome.hit_limit or outcome.reading.tool_error):
+            self._queues.drop_needless(self._index)
 
     def _settle_session(self, each: _Opened, ending: Ending | None, outcome: Outcome, failed: bool) -> bool:
         """Close a session that may be spoilt, and return whether it goes on.

@@ -26,6 +26,9 @@ class _Unrecorded:
         folder = new_folder(self._context.scratch)
         return folder / "log", folder / "files"
 
+    def spares(self, entry: Entry) -> bool:
+        return False
+
 
 class Priming(_Unrecorded):
     """Chooses each trial's caches, and fills those that a timed trial will use."""

@@ -19,6 +19,9 @@ class Purpose(Protocol):
     def places(self, trial: Trial) -> tuple[Path, Path]:
         """Return the log and the folder for the trial."""
 
+    def spares(self, entry: "Entry") -> bool:
+        """Return whether the run is no longer needed. If so, it must not be made."""
+
     def finished(self, entry: "Entry", outcome: Outcome) -> None: ...
 
 
@@ -54,8 +57,8 @@ class Queues:
         with self._lock:
             self._promised.discard(lane)
             if not (own := self._queues[lane]):
-                busiest = max(range(len(self._queues)), key=self._spare)
-                own.extendleft(self._queues[busiest].pop() for _ in range((self._spare(busiest) + 1) // 2))
+                busiest = max(range(len(self._queues)), key=self._surplus)
+                own.extendleft(self._queues[busiest].pop() for _ in range((self._surplus(busiest) + 1) // 2))
             return own.popleft() if own and accept(own[0]) else None
 
     def following(self, lane: int, trial: Trial) -> Trial | None:
@@ -79,5 +82,9 @@ class Queues:
         with self._lock:
             self._queues[lane] = deque(sorted(self._queues[lane], key=is_repeat))
 
-    def _spare(self, lane: int) -> int:
+    def drop_needless(self, lane: int) -> None:
+        with self._lock:
+            self._queues[lane] = deque(entry for entry in self._queues[lane] if not entry.purpose.spares(entry))
+
+    def _surplus(self, lane: int) -> int:
         return max(0, len(self._queues[lane]) - (lane in self._promised))

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from ..agent.messages import Input
 from ..events import Listener
 from ..model import Finding, Reading
-from ..plan.resume import Pending, limits
+from ..plan.resume import Pending, limits, rules_out_a_time
 from ..plan.trials import Plan, Trial, Variant
 from ..results.records import TrialRecord
 from ..store.campaign import Writer
@@ -43,24 +43,36 @@ class Recorder:
         self.canary_of: Callable[[Variant], CanaryResult]  # The executor sets this. It waits for the result.
         self._plan, self._session, self._dependencies, self._redactor = plan, session, dependencies, redactor
         self._known_reads = cache(lambda *inputs: Reads(inputs))
+        self._without_a_time: set[str] = set()  # These are identities, which the repeats of a trial share.
+        self._replaced: set[str] = set()  # These trials have a stored result that is in doubt.
         for folder in ("logs", "trials"):
             (campaign.path / folder).mkdir(exist_ok=True)
 
     def entry(self, pending: Pending) -> Entry:
         """A finding is never dropped, so one from a stored run of the same work goes with the new run."""
-        if pending.earlier is None:
+        if pending.stored:
+            self._replaced.add(pending.trial.name)
+        if not pending.stored or pending.stored["run"].get("verdict") != "findings":
             return Entry(pending.trial, self)
         log, folder = self.places(pending.trial)
         if log.exists() and not logs.aside(log).exists():
             logs.set_aside(log, folder)
         names = {field.name for field in fields(Finding)}
-        rows: Any = pending.earlier["findings"]
+        rows: Any = pending.stored["findings"]
         return Entry(
             pending.trial, self, earlier=[Finding(**{key: row[key] for key in names & row.keys()}) for row in rows]
         )
 
     def places(self, trial: Trial) -> tuple[Path, Path]:
         return self.campaign.log(trial.name), self.campaign.files(trial.name)
+
+    def spares(self, entry: Entry) -> bool:
+        trial = entry.trial
+        if trial.identity not in self._without_a_time or trial.name in self._replaced or entry.earlier:
+            return False
+        self.campaign.log(trial.name).unlink(missing_ok=True)
+        self.listener.spared(trial)
+        return True
 
     def finished(self, entry: Entry, outcome: Outcome) -> None:
         try:
@@ -71,6 +83,8 @@ class Recorder:
             started = {"started": outcome.columns["started"]}
             record = self._record(entry, Outcome("failed", broke, Reading(tool_error=broke), started, outcome.reads))
         self._finish_files(entry, outcome)
+        if rules_out_a_time(record["run"]):
+            self._without_a_time.add(entry.trial.identity)
         self.listener.finished(with_reasons(record, (*self._plan.experiment.expected, *entry.trial.suite.expected)))
 
     def _record(self, entry: Entry, outcome: Outcome) -> TrialRecord:

@@ -80,10 +80,11 @@ class Writer(Campaign):
                 folder.replace(self.path / _HOMES, json.dumps(known | dict(homes)).encode())
 
     def add_session(self, session: Mapping[str, Any]) -> None:
-        """Note in the manifest what ran, where and how."""
+        """Note in the manifest what ran, where and how. A session that is added again is corrected."""
         with folder.manifest_lock(self.path):
             self.manifest = read_manifest(self.path)
-            self.manifest["sessions"].append(session)
+            others = [each for each in self.manifest["sessions"] if "id" not in each or each["id"] != session.get("id")]
+            self.manifest["sessions"] = [*others, session]
             self.manifest["kerneltrials_format"] = FORMAT_VERSION
             folder.replace(self.path / MANIFEST, json.dumps(self.manifest, indent=1).encode())
 
