@@ -59,8 +59,9 @@ def leading_cases(study: Study, entries: pd.DataFrame) -> pd.DataFrame:
     rank = cases.question.map(_QUESTIONS.index)
     cases = cases[rank == rank.groupby(cases.entry).transform("min")]
     cases = cases[cases.against == cases.groupby("entry").against.transform("first")]
-    cases = cases.merge(study.outcomes[["series", "case", "planted", "has_bug", "sanitizer"]])
+    cases = cases.merge(study.outcomes[["series", "case", "planted", "has_bug", "sanitizer", "idle"]])
     cases = cases[~cases.has_bug]
+    cases = preferring(~cases.idle, cases, "entry")  # Tests that launch no kernel would make any tool look cheap.
     cases = preferring(cases.planted.isna(), cases, "entry")
 
     # A tool that was timed only on planted suites has no case in common with the others, and must not undo theirs.
@@ -69,4 +70,4 @@ def leading_cases(study: Study, entries: pd.DataFrame) -> pd.DataFrame:
     by_all = rivals.groupby(["machine", "mode", "suite", "case"]).entry.transform("nunique") == tools
     rivals = preferring(by_all, rivals, "entry")
     kept = cases[~cases.sanitizer | cases.index.isin(rivals.index)]
-    return kept.drop(columns=["planted", "has_bug", "sanitizer"])
+    return kept.drop(columns=["planted", "has_bug", "sanitizer", "idle"])

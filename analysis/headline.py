@@ -16,7 +16,7 @@ from .wording import NO_RESULTS_NOTE, REFEREE_MARK, REFEREE_NOTE, counted, times
 HEADS = ("Cost", "Bugs caught", "False alarms", "Flagged", "No answer")
 MEANINGS = {
     "Cost": "is a geometric mean over cases, and lower is better. Sanitizers are timed on the cases that they all "
-    "finished, and on suites of planted bugs only if no other was timed.",
+    "finished. Suites of planted bugs, and cases that launch no kernel, count only if no other was timed.",
     "Bugs caught": "counts planted bugs.",
     "False alarms": "counts the kernels known to be correct that the tool answered for.",
     "Flagged": "counts the other cases that it answered for, whose truth is not known.",

@@ -144,6 +144,16 @@ def test_a_tool_timed_only_on_planted_suites_leaves_the_others_on_equal_work(tmp
     )
 
 
+@pytest.mark.parametrize(("launches", "cost"), [(1, "4.00 on 1 case"), (0, "2.00 on 2 cases")])
+def test_a_test_that_launches_no_kernel_does_not_lower_a_tools_cost(tmp_path, launches, cost):
+    simulation = Simulation(noise=0)
+    for case, seconds, count in (("idle", 1, 0), ("other", 4, launches)):
+        simulation.add(case, "baseline", 1, launches=count)
+        simulation.add(case, "one", seconds, launches=count, verdict="clean" if count else "inconclusive")
+    [shown] = headline(Study(load(simulation.write(tmp_path)))).as_table().Cost
+    assert shown.replace("\N{MULTIPLICATION SIGN} the run time of the baseline,", "") == cost
+
+
 def test_a_tool_that_finished_no_case_keeps_its_row_among_the_absolute_times(tmp_path):
     simulation = Simulation(noise=0).add("a", "baseline", 1).add("a", "broken", 1, status="failed")
     [figure] = times.figures(Study(load(simulation.write(tmp_path))))
