@@ -26,26 +26,37 @@ def verified(folder):
     return done.returncode, done.stdout.splitlines()[-1]
 
 
-@pytest.mark.parametrize(("folder", "claims"), [(DATA, 47), pytest.param(DATA / "cpu", 22, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("folder", "claims"), [(DATA, 55), pytest.param(DATA / "cpu", 22, marks=pytest.mark.slow)])
 def test_real_campaigns_reproduce_every_claim_about_their_devices(folder, claims):
     assert verified(folder) == (0, f"{claims} reproduced")
 
 
 def test_a_second_h100_campaign_reproduces_the_claims_that_it_covers():
-    assert verified(SECOND) == (1, "12 reproduced, 13 not measured")
+    assert verified(SECOND) == (1, "12 reproduced, 21 not measured")
 
 
 def test_mutants_of_another_seed_reproduce_the_claims_about_mutants():
     claims = tomllib.loads((DATA / "claims.toml").read_text())["claims"].values()
     study = Study(load(SECOND.with_name("second-seed")))
-    verdicts = [judge(Claim(**claim), study).verdict for claim in claims if claim["suite"] == "mutants"]
+    of_mutants = [claim for claim in claims if (claim["suite"], claim.get("device")) == ("mutants", "cpu")]
+    verdicts = [judge(Claim(**claim), study).verdict for claim in of_mutants]
     assert verdicts == ["reproduced"] * 7
 
 
-def test_the_shipped_mutants_are_those_that_were_scored():
-    mutants = read_catalogue(DATA / "mutants").mutants
-    scored = {run["case"]: run["planted"] for run in rows(DATA / "cpu/scores") if "::" in run["case"]}
+@pytest.mark.parametrize("scores", [DATA / "cpu/scores", DATA / "h100/mutant-scores"], ids=["cpu", "h100"])
+def test_the_shipped_mutants_are_those_that_were_scored(scores):
+    mutants = read_catalogue(scores.with_name("mutants")).mutants
+    scored = {run["case"]: run["planted"] for run in rows(scores) if "::" in run["case"]}
     assert scored == {mutant.name: mutant.kind if mutant.bug else "none" for mutant in mutants}
+
+
+def test_compute_sanitizer_contradicts_no_label():
+    runs = [run for run in rows(DATA / "h100/mutant-scores") if run["config"] == "memcheck"]
+    strays = {each["trial"] for each in rows(DATA / "h100/mutant-scores", "findings") if "invalid" in each["kind"]}
+    assert len(runs) == 1326
+    assert not [
+        run for run in runs if (run["trial"] in strays if run["planted"] == "none" else run["verdict"] == "clean")
+    ]
 
 
 def test_a_doctored_or_partial_campaign_does_not_pass(tmp_path):
@@ -53,19 +64,19 @@ def test_a_doctored_or_partial_campaign_does_not_pass(tmp_path):
     runs = pq.read_table(file := copy / "overhead/runs.parquet")
     halved = pc.if_else(pc.equal(runs["config"], "memcheck"), pc.divide(runs["run_s"], 2), runs["run_s"])
     pq.write_table(runs.set_column(runs.column_names.index("run_s"), "run_s", halved), file)
-    assert verified(copy) == (1, "10 reproduced, 2 not reproduced, 13 not measured")
+    assert verified(copy) == (1, "10 reproduced, 2 not reproduced, 21 not measured")
     shutil.rmtree(copy / "overhead")
-    assert verified(copy) == (1, "8 reproduced, 17 not measured")
+    assert verified(copy) == (1, "8 reproduced, 25 not measured")
 
 
 def test_a_campaign_from_a_device_with_no_claims_does_not_pass(tmp_path):
-    assert verified(Simulation(device="rocm").add("a", "baseline", 1).write(tmp_path)) == (1, "47 not measured")
+    assert verified(Simulation(device="rocm").add("a", "baseline", 1).write(tmp_path)) == (1, "55 not measured")
 
 
 def test_the_shipped_campaigns_are_small_repeated_and_name_no_path():
     assert sum(file.stat().st_size for file in DATA.rglob("*.parquet")) < 10e6
     campaigns = list(find_campaigns(DATA))
-    assert len(campaigns) == 17
+    assert len(campaigns) == 18
     for campaign in campaigns:
         text = (campaign / "manifest.json").read_text() + str(rows(campaign)) + str(rows(campaign, "findings"))
         assert not re.search(r"/(home|root|tmp|work)/", text)
@@ -96,9 +107,10 @@ def test_the_headline_has_one_config_for_each_tool_and_times_sanitizers_on_the_s
 def test_the_headline_names_each_release_and_asks_no_answer_of_a_test_without_kernels():
     table = headline(Study(load(DATA / "h100"))).as_table().set_index("Tool")
     old, new = (table.loc[f"compute-sanitizer memcheck (kerneltrials {release})"] for release in ("0.1", "0.2"))
-    assert (old["Bugs caught"], old.Cost[:4], new["Bugs caught"], new.Cost) == ("13 of 15", "2.21", "29 of 47", "")
-    # Of these 200 tests, 12 are skipped, 22 launch no kernel and 2 do not compile.
-    assert list(headline(Study(load(DATA / "h100/flaggems"))).as_table()["No answer"]) == ["2 of 166"]
+    assert (old["Bugs caught"], old.Cost[:4], new["Bugs caught"], new.Cost) == ("13 of 15", "2.21", "565 of 595", "")
+    # Of these 1,000 tests, 56 are skipped and 112 launch no kernel. One did not run under kernelcheck.
+    silent = headline(Study(load(DATA / "h100/flaggems"))).as_table()["No answer"]
+    assert list(silent) == ["12 of 832", "6 of 831", "546 of 832"]
 
 
 def test_counter_figures_show_each_counter_once_and_not_what_ncu_adds_unasked():
