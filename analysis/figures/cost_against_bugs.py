@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.lines import Line2D
 
 from ..costs import leading_cases, leading_costs, leading_entries
+from ..frames import preferring
 from ..measures import MEASURES
 from ..ratios import select, summarise
 from ..study import Study
@@ -101,9 +102,10 @@ def _figure(
 
 def _common_cases(study: Study, configs: pd.DataFrame) -> pd.DataFrame:
     """Costs all come from one suite, to be comparable: the one that timed most configs, and a real one if it can."""
-    cases = select(study.ratios.cases, "tool", "run").merge(study.outcomes[["series", "case", "has_bug"]])
+    cases = select(study.ratios.cases, "tool", "run").merge(study.outcomes[["series", "case", "has_bug", "idle"]])
     cases = cases.assign(settings=cases.series.map({each.series: each.settings for each in study.series}))
     cases = cases[(cases.machine == configs.machine.iloc[0]) & cases.settings.isin(configs.settings) & ~cases.has_bug]
+    cases = preferring(~cases.idle, cases, "suite")
     cases = cases[cases.pair == cases.groupby(["suite", "settings"]).pair.transform("min")]
     timed = cases.groupby("suite").pair.transform("nunique")
     cases = cases[cases.groupby(["suite", "case"]).pair.transform("size") == timed]
