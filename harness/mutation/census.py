@@ -22,6 +22,8 @@ _REPORT = "_kerneltrials_ran"  # Triton copies its interpreter's globals into ea
 
 
 class Census(Probe):
+    allows_compiling_in_threads = True
+
     def preload(self) -> None:
         import torch
         import triton
@@ -31,7 +33,10 @@ class Census(Probe):
         if self.device == "cpu":
             self._watch_interpreter()
         else:
+            from kerneltrials.harness.agent.tuning import tune_briefly
+
             self._watch_launcher()
+            tune_briefly(lambda: True, torch.cuda.synchronize)  # A full tuning can take a parent past the time limit.
 
     def begin(self) -> None:
         self._kernels: dict[str, set[int]] = defaultdict(set)

@@ -218,15 +218,18 @@ def test_bad_input_is_refused_before_anything_is_written(tmp_path, arguments, me
 
 
 COMPILED = """
-import pathlib, stand_in_gpu, torch
+import pathlib, stand_in_gpu, torch, triton
 from kerneltrials.harness.mutation.census import Census
-stand_in_gpu.install()
+launches, torch.cuda.synchronize = stand_in_gpu.install(), lambda: None
 probe = Census({}, "cuda")
 probe.folder = pathlib.Path.cwd()
 probe.preload(), probe.begin()
 import mylib
 mylib.copy(torch.ones(12)[:10], torch.ones(10), 10)
 probe.end()
+tuned = triton.autotune([triton.Config({"B": size}) for size in (16, 32)], key=[])(mylib.copy_kernel)
+tuned[(1,)](torch.ones(10), torch.ones(10), 10)
+assert len(launches) == 1 + 2 * 8 + 1, "each config is tried only briefly"
 """
 
 
