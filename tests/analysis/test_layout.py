@@ -12,6 +12,8 @@ from kerneltrials.harness.cli.reporting import report
 from kerneltrials.harness.old_formats.importer import import_files
 from kerneltrials.harness.results.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 LAYOUT = """
     style = "paper.mplstyle"
     width = 4

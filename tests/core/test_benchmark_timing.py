@@ -7,6 +7,8 @@ import psutil
 import pytest
 from support import REPOSITORY, write
 
+pytestmark = pytest.mark.slow
+
 STOPS_A_COMMAND = """
 import pathlib, sys
 from benchmarks.timing import timed

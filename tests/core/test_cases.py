@@ -107,7 +107,7 @@ STATUSES = {
 }
 
 
-@pytest.fixture(scope="module", params=["shared", "warm", "cold"])
+@pytest.fixture(scope="module", params=["shared", "warm", pytest.param("cold", marks=pytest.mark.slow)])
 def ran(request, tmp_path_factory):
     home = tmp_path_factory.mktemp(request.param)
     suite = write(home / "my kérnels", SUITE)

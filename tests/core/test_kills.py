@@ -14,6 +14,8 @@ from support import COMMAND, kerneltrials, rows, write
 
 from kerneltrials.harness.store.campaign import Campaign
 
+pytestmark = pytest.mark.slow
+
 CASE = """
     import os, subprocess, time
     subprocess.Popen(["sleep", "600"], start_new_session=True)

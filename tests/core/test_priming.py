@@ -5,6 +5,8 @@ import json
 import pytest
 from support import fake_gpus, kerneltrials, rows, write
 
+pytestmark = pytest.mark.slow
+
 # Only cases that import a package are primed, and these could not import torch on a synthetic GPU.
 PRIMES_ANYTHING = """
     import sys

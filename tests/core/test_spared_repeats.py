@@ -5,6 +5,8 @@ from collections import Counter
 import pytest
 from support import WITHOUT_TORCH, fake_gpus, kerneltrials, rows, write
 
+pytestmark = pytest.mark.slow
+
 SLOW = "import os, time; time.sleep(60 * (not os.access(os.environ['MENDED'], 0)))"
 BREAKING_TOOL = """
     from kerneltrials.harness.api import Reading, Tool, ToolTraits

@@ -11,6 +11,8 @@ from support import HAS_BLOCK_POINTERS, REPOSITORY, kerneltrials, rows
 
 from kerneltrials.harness.tools import asserts, triton_debug
 
+pytestmark = pytest.mark.slow
+
 FIELD = REPOSITORY / "suites/field"
 BUGS = {
     name: kind for name, kind in tomllib.loads((FIELD / "suite.toml").read_text())["planted"].items() if "*" not in name
@@ -103,7 +105,6 @@ for name in sys.argv[1:]:
 """
 
 
-@pytest.mark.slow
 def test_every_bug_and_twin_compiles_for_an_h100(tmp_path):
     pytest.importorskip("triton")
     variables = {

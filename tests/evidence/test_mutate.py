@@ -13,6 +13,8 @@ from kerneltrials.harness.events import Listener
 from kerneltrials.harness.mutation import census, making
 from kerneltrials.harness.request import Request
 
+pytestmark = pytest.mark.slow
+
 PROJECT = {
     "pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["src"]\n',
     "src/mylib/__init__.py": """
@@ -233,7 +235,6 @@ assert len(launches) == 1 + 2 * 8 + 1, "each config is tried only briefly"
 """
 
 
-@pytest.mark.slow
 def test_the_census_finds_the_lines_of_a_compiled_kernel_and_its_helper(tmp_path):
     pytest.importorskip("triton")
     write(tmp_path, PROJECT)

@@ -16,6 +16,8 @@ from kerneltrials.harness.machine.pythons import find_python
 from kerneltrials.harness.model import Case, Config, Evidence, Finding, NotOffered, PythonEnv, Unavailable
 from kerneltrials.harness.tools.amd_asan import TOOL
 
+pytestmark = pytest.mark.slow
+
 CONFIG = Config("amd-asan", "amd-asan")
 RUNTIME = "lib/llvm/lib/clang/22/lib/linux/libclang_rt.asan-x86_64.so"
 PROOF = {"runtime": True, "plain_hip": False, "unchecked": []}

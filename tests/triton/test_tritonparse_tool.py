@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from support import fake_gpus, kerneltrials, rows, write
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("tritonparse")
 
 FILES = {
