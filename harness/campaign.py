@@ -105,8 +105,8 @@ def _carry_out(plan: Plan, executor: Executor, campaign: Writer, listener: Liste
         ended_early = f"Stopped: {error}"
     finally:
         executor.close()
-    if storing.not_needed:
-        campaign.add_session(redactor.value(session) | {"trials": len(pending) - len(storing.not_needed)})
+    if storing.spared_trials:
+        campaign.add_session(redactor.value(session) | {"trials": len(pending) - len(storing.spared_trials)})
     if not ended_early and (lost := [each.trial for each in pending if each.trial.name not in storing.answered]):
         ended_early = f"A fault of kerneltrials left {lost[0].case.name} without a result"
     _clear_up(plan, campaign, pending if ended_early else (), redactor)

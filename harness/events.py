@@ -43,7 +43,7 @@ class Storing(Listener):
     def __init__(self, campaign: Writer, then: Listener) -> None:
         self.unstored: list[TrialRecord] = []
         self.answered: set[str] = set()
-        self.not_needed: list[Trial] = []
+        self.spared_trials: list[Trial] = []
         self._campaign, self._then = campaign, then
         self._measured = {_slot(each) for each in campaign.history.current() if not _is_refusal(each)}
 
@@ -70,7 +70,7 @@ class Storing(Listener):
 
     def spared(self, trial: Trial) -> None:
         self.answered.add(trial.name)
-        self.not_needed.append(trial)
+        self.spared_trials.append(trial)
         self._then.spared(trial)
 
 

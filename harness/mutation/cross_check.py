@@ -5,17 +5,12 @@ from typing import Any
 
 from ..results.records import TrialRecord
 from ..suites.mutants.catalogue import Files
-from .labels import Place, strays
-
-
-def answers(interpreted: Sequence[TrialRecord], files: Files) -> list[TrialRecord]:
-    """Return the runs that could label a mutant."""
-    return [each for each in interpreted if strays(each, files) or each["run"].get("verdict") == "clean"]
+from .labels import Place, gives_a_label, strays
 
 
 def disagreement(compiled: TrialRecord, interpreted: Sequence[TrialRecord], files: Files) -> str | None:
     """A CPU draws other random inputs than a GPU, so it is enough that one of its runs agrees."""
-    opinions = answers(interpreted, files)
+    opinions = [each for each in interpreted if gives_a_label(each, files)]
     if not opinions or any(_agree(compiled, each, files) for each in opinions):
         return None
     sides = (sorted({place for place, _ in strays(each, files)}) for each in (compiled, opinions[0]))

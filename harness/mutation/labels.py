@@ -11,10 +11,12 @@ Place = tuple[str, int]  # This is a file and a line.
 
 
 def labelled(mutant: StoredMutant, record: TrialRecord, files: Files) -> StoredMutant | None:
+    return mutant.model_copy(update={"bug": _bug(record, files)}) if gives_a_label(record, files) else None
+
+
+def gives_a_label(record: TrialRecord, files: Files) -> bool:
     """A mutant is a bug if an access leaves its tensor, and harmless only if it ran to its end with no finding."""
-    if bug := _bug(record, files):
-        return mutant.model_copy(update={"bug": bug})
-    return mutant.model_copy(update={"bug": None}) if record["run"].get("verdict") == "clean" else None
+    return record["run"].get("verdict") == "clean" or bool(strays(record, files))
 
 
 def strays(record: TrialRecord, files: Files) -> list[tuple[Place, Mapping[str, Any]]]:

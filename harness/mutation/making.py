@@ -28,9 +28,9 @@ from ..suites.python.suite import PythonCase, PythonSuite
 from ..summary import Summary
 from ..tools import kernelcheck
 from . import census
-from .cross_check import answers, disagreement
+from .cross_check import disagreement
 from .drawing import Coverage, draw
-from .labels import labelled
+from .labels import gives_a_label, labelled
 
 REFEREE = kernelcheck.TOOL.name
 WORK_FOLDER = ".labelling"  # Its campaigns let the command resume. Their logs quote source, so git ignores them.
@@ -73,7 +73,7 @@ def make(request: Request, out: Path, per_kernel: int, run: RunCampaign) -> Made
         every_case = replace(request, selections=(), pattern=None, marks=None, pytest_args=(), sample=None)
         summary = run(heading, replace(every_case, suites=(str(folder),), out=work / name))
         repeats = defaultdict(list)
-        for record in sorted(summary.records, key=lambda record: record["run"]["repeat"]):
+        for record in summary.records:
             repeats[record["run"]["case"]].append(record)
         return repeats
 
@@ -181,5 +181,6 @@ def _cross_check(
         if difference := disagreement(compiled[mutant.name], runs, files):
             made.disagreements.append(difference)
         else:
-            kept.append(mutant.model_copy(update={"cross_checked": bool(answers(runs, files))}))
+            cross_checked = any(gives_a_label(run, files) for run in runs)
+            kept.append(mutant.model_copy(update={"cross_checked": cross_checked}))
     made.mutants = kept

@@ -207,7 +207,7 @@ class Lane:
         )
         entry.purpose.finished(entry, outcome)
         if self._rules.timed and (outcome.hit_limit or outcome.reading.tool_error):
-            self._queues.drop_needless(self._index)
+            self._queues.drop_spared(self._index)
 
     def _settle_session(self, each: _Opened, ending: Ending | None, outcome: Outcome, failed: bool) -> bool:
         """Close a session that may be spoilt, and return whether it goes on.

@@ -20,7 +20,7 @@ class Purpose(Protocol):
         """Return the log and the folder for the trial."""
 
     def spares(self, entry: "Entry") -> bool:
-        """Return whether the run is no longer needed. If so, it must not be made."""
+        """Return whether the run is no longer needed. If so, it counts as dealt with, and must not be made."""
 
     def finished(self, entry: "Entry", outcome: Outcome) -> None: ...
 
@@ -34,6 +34,7 @@ class Entry:
     retried: bool = False  # It has failed before, and gets a new process.
     last_try: bool = False  # It is not rehearsed, and its status stands.
     has_primed: bool = False  # An earlier run cached kernels or tuning results that priming had missed.
+    replaces_a_result: bool = False  # The stored one is in doubt, so this run is never spared.
     earlier: Sequence[Finding] = ()  # An earlier run of the trial found these.
     note: str | None = None  # This says why it is being run again.
     gpu_index: int = 0
@@ -82,7 +83,8 @@ class Queues:
         with self._lock:
             self._queues[lane] = deque(sorted(self._queues[lane], key=is_repeat))
 
-    def drop_needless(self, lane: int) -> None:
+    def drop_spared(self, lane: int) -> None:
+        """They go at once, or a session could keep its fixtures for a test that never comes."""
         with self._lock:
             self._queues[lane] = deque(entry for entry in self._queues[lane] if not entry.purpose.spares(entry))
 

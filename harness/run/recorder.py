@@ -44,31 +44,27 @@ class Recorder:
         self._plan, self._session, self._dependencies, self._redactor = plan, session, dependencies, redactor
         self._known_reads = cache(lambda *inputs: Reads(inputs))
         self._without_a_time: set[str] = set()  # These are identities, which the repeats of a trial share.
-        self._replaced: set[str] = set()  # These trials have a stored result that is in doubt.
         for folder in ("logs", "trials"):
             (campaign.path / folder).mkdir(exist_ok=True)
 
     def entry(self, pending: Pending) -> Entry:
         """A finding is never dropped, so one from a stored run of the same work goes with the new run."""
-        if pending.stored:
-            self._replaced.add(pending.trial.name)
+        entry = Entry(pending.trial, self, replaces_a_result=bool(pending.stored))
         if not pending.stored or pending.stored["run"].get("verdict") != "findings":
-            return Entry(pending.trial, self)
+            return entry
         log, folder = self.places(pending.trial)
         if log.exists() and not logs.aside(log).exists():
             logs.set_aside(log, folder)
         names = {field.name for field in fields(Finding)}
         rows: Any = pending.stored["findings"]
-        return Entry(
-            pending.trial, self, earlier=[Finding(**{key: row[key] for key in names & row.keys()}) for row in rows]
-        )
+        return replace(entry, earlier=[Finding(**{key: row[key] for key in names & row.keys()}) for row in rows])
 
     def places(self, trial: Trial) -> tuple[Path, Path]:
         return self.campaign.log(trial.name), self.campaign.files(trial.name)
 
     def spares(self, entry: Entry) -> bool:
         trial = entry.trial
-        if trial.identity not in self._without_a_time or trial.name in self._replaced or entry.earlier:
+        if trial.identity not in self._without_a_time or entry.replaces_a_result or entry.earlier:
             return False
         self.campaign.log(trial.name).unlink(missing_ok=True)
         self.listener.spared(trial)

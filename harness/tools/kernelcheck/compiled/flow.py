@@ -65,6 +65,12 @@ class Flow:
         junction, position = self.junction_of[value]
         return [values[start + position] for _, values, start in junction.senders]
 
+    def sources(self, value: Value) -> list[Value]:
+        """Return the values that this one is computed from, or that are handed on to it."""
+        if value in self.junction_of:
+            return self.sent_to(value)
+        return value.owner.operands if isinstance(value.owner, Op) else []
+
     def pointer_sources(self, pointer: Value) -> list[Value]:
         """Return the pointers that this one is derived from. An origin has none."""
         if pointer in self.junction_of:

@@ -8,7 +8,7 @@ import re
 
 from .emit import Code
 from .flow import Flow, closure
-from .mlir import Op, Value
+from .mlir import Value
 
 _SHUFFLES = re.compile(r"tt\.cat\b|\ballow_reorder\b")
 
@@ -33,12 +33,5 @@ def in_one_order(ttir: str) -> str | None:
 
 def _addressing(flow: Flow) -> set[Value]:
     """Return the blocks whose lanes reach a pointer or a mask. A reduction to one number forgets their order."""
-
-    def sources(value: Value) -> list[Value]:
-        if not value.shape:
-            return []
-        if value in flow.junction_of:
-            return flow.sent_to(value)
-        return value.owner.operands if isinstance(value.owner, Op) else []
-
-    return closure((value for each in flow.accesses for value in (each.pointer, each.mask) if value), sources)
+    starts = (value for each in flow.accesses for value in (each.pointer, each.mask) if value)
+    return closure(starts, lambda value: flow.sources(value) if value.shape else [])

@@ -101,10 +101,8 @@ class UndefinedLanes(_Shadows):
 
     def __init__(self, flow: Flow, loads: Mapping[Op, int]) -> None:
         def sources(value: Value) -> list[Value]:
-            if value in flow.junction_of:
-                return flow.sent_to(value)
-            op = value.owner
-            return op.operands if isinstance(op, Op) and op.name not in ("tt.atomic_rmw", "tt.atomic_cas") else []
+            is_atomic = isinstance(op := value.owner, Op) and op.name in ("tt.atomic_rmw", "tt.atomic_cas")
+            return [] if is_atomic else flow.sources(value)
 
         self._loads = loads
         self.tainted = closure((load.results[0] for load in loads), inverse(flow.values, sources))
